@@ -1,0 +1,123 @@
+"""Galaxy scaling relations from noisy, truncated catalogues.
+
+Every public name is imported on first use, which keeps `galscale --help` quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from galscale.api import dry_run as dry_run
+    from galscale.api import init as init
+    from galscale.api import mock as mock
+    from galscale.api import report as report
+    from galscale.api import run as run
+    from galscale.arrays import Floats as Floats
+    from galscale.arrays import Mask as Mask
+    from galscale.arrays import effective_size as effective_size
+    from galscale.arrays import resample as resample
+    from galscale.arrays import weighted_quantiles as weighted_quantiles
+    from galscale.arrays import weighted_sd as weighted_sd
+    from galscale.checkpoints import Checkpoint as Checkpoint
+    from galscale.config import AnalysisConfig as AnalysisConfig
+    from galscale.config import Config as Config
+    from galscale.config import FitConfig as FitConfig
+    from galscale.errors import GalscaleError as GalscaleError
+    from galscale.errors import InputError as InputError
+    from galscale.errors import LikelihoodError as LikelihoodError
+    from galscale.fitting import fit_model as fit_model
+    from galscale.hooks import Command as Command
+    from galscale.hooks import Components as Components
+    from galscale.hooks import hookimpl as hookimpl
+    from galscale.interfaces import Analysis as Analysis
+    from galscale.interfaces import Observable as Observable
+    from galscale.interfaces import Plan as Plan
+    from galscale.interfaces import PopulationModel as PopulationModel
+    from galscale.interfaces import Sampler as Sampler
+    from galscale.interfaces import SelectionFunction as SelectionFunction
+    from galscale.interfaces import Survey as Survey
+    from galscale.mocks import MockRecipe as MockRecipe
+    from galscale.mocks import draw_mock as draw_mock
+    from galscale.priors import Fixed as Fixed
+    from galscale.priors import LogUniform as LogUniform
+    from galscale.priors import Normal as Normal
+    from galscale.priors import Prior as Prior
+    from galscale.priors import Uniform as Uniform
+    from galscale.registry import Registry as Registry
+    from galscale.registry import load_registry as load_registry
+    from galscale.reporting.parts import Plot as Plot
+    from galscale.reporting.parts import Section as Section
+    from galscale.reporting.parts import Table as Table
+    from galscale.reporting.parts import new_figure as new_figure
+    from galscale.results import Estimate as Estimate
+    from galscale.results import Findings as Findings
+    from galscale.results import Fit as Fit
+    from galscale.results import Result as Result
+    from galscale.sample import Sample as Sample
+    from galscale.sampling import Draws as Draws
+    from galscale.sampling import Goal as Goal
+    from galscale.sampling import weighted_ess as weighted_ess
+    from galscale.selection import LowerLimit as LowerLimit
+    from galscale.selection import Term as Term
+    from galscale.selection import UpperLimit as UpperLimit
+    from galscale.selection import Weight as Weight
+    from galscale.selection import carried_terms as carried_terms
+    from galscale.selection import per_galaxy as per_galaxy
+    from galscale.storage import load as load
+    from galscale.tables.columns import find_column as find_column
+    from galscale.tables.columns import numeric_sample as numeric_sample
+    from galscale.tables.columns import require_column as require_column
+    from galscale.tables.columns import source_of as source_of
+    from galscale.tables.read import read_catalog as read_catalog
+    from galscale.tables.write import write_catalog as write_catalog
+    from galscale.target import Target as Target
+    from galscale.target import resolve_priors as resolve_priors
+    from galscale.tasks import TaskContext as TaskContext
+    from galscale.tasks import TaskRunner as TaskRunner
+
+_PUBLIC = {
+    "api": "dry_run init mock report run",
+    "arrays": "Floats Mask effective_size resample weighted_quantiles weighted_sd",
+    "checkpoints": "Checkpoint",
+    "config": "AnalysisConfig Config FitConfig",
+    "errors": "GalscaleError InputError LikelihoodError",
+    "fitting": "fit_model",
+    "hooks": "Command Components hookimpl",
+    "interfaces": "Analysis Observable Plan PopulationModel Sampler SelectionFunction Survey",
+    "mocks": "MockRecipe draw_mock",
+    "priors": "Fixed LogUniform Normal Prior Uniform",
+    "registry": "Registry load_registry",
+    "reporting.parts": "Plot Section Table new_figure",
+    "results": "Estimate Findings Fit Result",
+    "sample": "Sample",
+    "sampling": "Draws Goal weighted_ess",
+    "selection": "LowerLimit Term UpperLimit Weight carried_terms per_galaxy",
+    "storage": "load",
+    "tables.columns": "find_column numeric_sample require_column source_of",
+    "tables.read": "read_catalog",
+    "tables.write": "write_catalog",
+    "target": "Target resolve_priors",
+    "tasks": "TaskContext TaskRunner",
+}
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"galscale.{_HOMES[name]}"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("galscale")
+    if not name.startswith("_") and not _is_submodule(name):
+        # A plugin's command, such as `fit`, brings its Python function with it.
+        registry = __getattr__("load_registry")()
+        if name in registry.names("command"):
+            return import_module("pkgutil").resolve_name(registry.load("command", name).function)
+    raise AttributeError(f"module 'galscale' has no attribute {name!r}")
+
+
+def _is_submodule(name: str) -> bool:
+    return import_module("importlib.util").find_spec(f"galscale.{name}") is not None
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *__getattr__("load_registry")().names("command")])

@@ -1,0 +1,29 @@
+"""The command line, and the pieces from which a plugin builds a command of its own."""
+
+from galscale.cli.app import main
+from galscale.cli.options import (
+    Jobs,
+    NoReport,
+    Out,
+    Overwrite,
+    Resume,
+    Seed,
+    Set,
+    out_directory,
+    settings_from,
+    show,
+)
+
+__all__ = [
+    "Jobs",
+    "NoReport",
+    "Out",
+    "Overwrite",
+    "Resume",
+    "Seed",
+    "Set",
+    "main",
+    "out_directory",
+    "settings_from",
+    "show",
+]

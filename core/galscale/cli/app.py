@@ -1,0 +1,63 @@
+"""Builds the `galscale` command, and turns failures into one message and an exit status."""
+
+import gc
+import sys
+from pkgutil import resolve_name
+from typing import Annotated
+
+import typer
+
+import galscale
+from galscale.cli import commands
+from galscale.errors import GalscaleError
+from galscale.registry import Registry, load_registry
+
+BAD_INPUT = 2
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"galscale {galscale.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Galaxy scaling relations from noisy, truncated catalogues."""
+
+
+def build_app(registry: Registry) -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for name in registry.names("command"):
+        try:
+            app.command(name)(resolve_name(registry.load("command", name).cli))
+        except Exception as error:
+            typer.echo(f"Warning: the command {name!r} is unavailable: {error}", err=True)
+    for command in (commands.run, commands.mock, commands.init, commands.report):
+        app.command()(command)
+    app.command("list")(commands.list_components)
+    return app
+
+
+def main() -> None:
+    # The scientific stack creates a million long-lived objects; rescanning them costs 0.3 s.
+    gc.set_threshold(300_000)
+    registry = load_registry()
+    for package, why in registry.failures.items():
+        typer.echo(f"Warning: the plugin {package} failed to load: {why}", err=True)
+    try:
+        build_app(registry)()
+    except GalscaleError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(BAD_INPUT)
+    finally:
+        gc.freeze()  # and as much again on the way out

@@ -1,0 +1,85 @@
+"""The core's commands: each a thin layer over one function of `galscale.api`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import galscale
+from galscale.cli import options
+
+AnalysisName = Annotated[
+    str, typer.Argument(metavar="ANALYSIS", help="One of the analyses in `galscale list`.")
+]
+ConfigFile = Annotated[
+    Path | None, typer.Argument(metavar="[CONFIG.toml]", help="Settings; see `galscale init`.")
+]
+
+
+def run(
+    analysis: AnalysisName,
+    config: ConfigFile = None,
+    catalog: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A table to analyse.")
+    ] = None,
+    demo: Annotated[bool, typer.Option("--demo", help="Use a mock catalogue.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the input, and stop.")] = False,
+    out: options.Out = None,
+    assignments: options.Set = None,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    no_report: options.NoReport = False,
+    resume: options.Resume = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Run an analysis."""
+    settings = options.settings_from(assignments, seed=seed, catalog=catalog or None)
+    if dry_run:
+        typer.echo(galscale.dry_run(analysis, [config, settings], demo=demo))
+        return
+    result = galscale.run(
+        analysis,
+        [config, settings],
+        demo=demo,
+        out=options.out_directory(out, analysis),
+        jobs=jobs,
+        report=not no_report,
+        resume=resume,
+        overwrite=overwrite,
+    )
+    options.show(result)
+
+
+def mock(
+    analysis: AnalysisName,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv, .ecsv, .fits or .nc file.")],
+    config: ConfigFile = None,
+    n: Annotated[int | None, typer.Option("--n", metavar="N", help="How many galaxies.")] = None,
+    assignments: options.Set = None,
+    seed: options.Seed = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write a mock catalogue for an analysis."""
+    settings = options.settings_from(assignments, seed=seed)
+    catalog = galscale.mock(analysis, [config, settings], n=n, out=out, overwrite=overwrite)
+    typer.echo(f"Wrote {catalog.sizes['galaxy']:,} mock galaxies to {out}")
+
+
+def init(analysis: AnalysisName) -> None:
+    """Print a config that explains every setting of an analysis."""
+    typer.echo(galscale.init(analysis), nl=False)
+
+
+def report(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A finished run.")],
+) -> None:
+    """Draw the report of a finished run again."""
+    typer.echo(f"Wrote {galscale.report(directory)}")
+
+
+def list_components() -> None:
+    """List the installed analyses, surveys, models and samplers."""
+    registry = galscale.load_registry()
+    rows = [[each.kind, each.name, each.package, registry.describe(each)] for each in registry.entries]
+    rows += [["plugin", "", name, f"FAILED: {why}"] for name, why in registry.failures.items()]
+    typer.echo(galscale.Table("components", ["kind", "name", "package", "about"], sorted(rows)))

@@ -1,0 +1,154 @@
+"""The six interfaces that a plugin can implement.
+
+files -> Survey -> catalogue -> Observable -> SelectionFunction -> PopulationModel -> Sampler,
+composed by an Analysis. A catalogue is an `xarray.Dataset` along `galaxy`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+import xarray as xr
+
+from galscale.arrays import Floats
+from galscale.config import AnalysisConfig
+from galscale.priors import Prior
+from galscale.sample import Sample
+from galscale.selection import Term
+
+if TYPE_CHECKING:
+    from galscale.mocks import MockRecipe
+    from galscale.registry import Registry
+    from galscale.reporting.parts import Section
+    from galscale.results import Findings, Result
+    from galscale.sampling import Draws, Goal
+    from galscale.target import Target
+    from galscale.tasks import TaskContext, TaskRunner
+
+
+class Survey(ABC):
+    """Turns a survey's own files into a catalogue in the standard columns."""
+
+    citations: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def read(self, files: Sequence[Path]) -> xr.Dataset:
+        """Every galaxy in the files, before any cut."""
+
+    @abstractmethod
+    def selection(self) -> SelectionFunction:
+        """The cuts and weights that define the survey's usual sample."""
+
+
+class Observable(ABC):
+    """Derives columns, with their errors, from other columns."""
+
+    needs: Mapping[str, str]
+    """Column name to unit; the empty string means no particular unit."""
+    gives: Mapping[str, str]
+
+    @abstractmethod
+    def derive(self, catalog: xr.Dataset) -> xr.Dataset:
+        """A copy of the catalogue with the columns in `gives` added."""
+
+
+class SelectionFunction(ABC):
+    """Says who is in a sample. One object cuts data, cuts mocks and informs the likelihood."""
+
+    @property
+    @abstractmethod
+    def terms(self) -> tuple[Term, ...]:
+        """The limits and weights. A model refuses any that it cannot normalise."""
+
+    def apply(self, sample: Sample) -> Sample:
+        for term in self.terms:
+            sample = sample.keep(term.passes(sample.catalog), otherwise=f"not {term}")
+        return sample
+
+
+class PopulationModel(ABC):
+    """The probability of one catalogue, given named parameters.
+
+    In `theta`, each row is a parameter vector in the order of `priors`. The likelihood may be
+    called from several threads at once.
+    """
+
+    data: xr.Dataset
+    """The galaxies being fitted. An `id` column names them in errors; `weight` weights them."""
+    priors: Mapping[str, Prior]
+    nuisance: tuple[str, ...] = ()
+    """Parameters that are integrated over but not reported, and have no ESS target."""
+    support: Mapping[str, tuple[float, float]] = MappingProxyType({})
+    """The range of each parameter that has one; it bounds the priors that users set."""
+
+    @abstractmethod
+    def pointwise(self, theta: Floats) -> Floats:
+        """ln P of each galaxy, unweighted, with shape (len(theta), galaxies)."""
+
+    @abstractmethod
+    def simulate(self, theta: Floats, rng: np.random.Generator) -> xr.Dataset:
+        """`data` observed again, with the same errors and limits, for one parameter vector."""
+
+    def log_likelihood(self, theta: Floats) -> Floats:
+        """The weighted sum of `pointwise` over galaxies. Override it to go faster."""
+        values = self.pointwise(theta)
+        if "weight" in self.data:
+            values = values * self.data["weight"].values
+        return np.asarray(values.sum(axis=1))
+
+    def guesses(self) -> Floats | None:
+        """A parameter vector near each peak of the posterior, or None to search the prior."""
+        return None
+
+
+class Sampler(ABC):
+    """Draws from a posterior, and says whether the draws can be trusted."""
+
+    @abstractmethod
+    def sample(self, target: Target, goal: Goal, context: TaskContext) -> Draws:
+        """Take all randomness from `context`, and resume from its checkpoint if it has one."""
+
+
+ConfigT = TypeVar("ConfigT", bound=AnalysisConfig)
+
+
+class Analysis(ABC, Generic[ConfigT]):
+    """A typed config, the steps from catalogues to findings, and the report on them."""
+
+    config_type: type[ConfigT]
+
+    @abstractmethod
+    def plan(self, config: ConfigT, catalogs: Sequence[xr.Dataset], registry: Registry) -> Plan:
+        """Check the input and prepare the work. Every `InputError` is raised here."""
+
+    @abstractmethod
+    def sections(self, result: Result) -> Iterable[Section]:
+        """The analysis's part of the report, drawn from the stored result alone."""
+
+    def columns(self, config: ConfigT) -> Iterable[str] | None:
+        """The columns to read where they exist, or None for all."""
+        return None
+
+    def mock_recipe(self, config: ConfigT) -> MockRecipe | None:
+        """How to make a mock catalogue, if the analysis fits one."""
+        return None
+
+    def demo_settings(self, config: ConfigT) -> Mapping[str, Any]:
+        """The settings with which the analysis fits its own mock."""
+        return {}
+
+
+class Plan(ABC):
+    """An analysis's checked input, ready to run."""
+
+    @abstractmethod
+    def describe(self) -> Iterable[str]:
+        """What would be done, for `--dry-run`."""
+
+    @abstractmethod
+    def execute(self, runner: TaskRunner) -> Findings: ...

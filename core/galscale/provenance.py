@@ -1,0 +1,60 @@
+"""What a run was made from, and what has changed since."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from importlib import metadata
+from platform import python_version
+from typing import Any
+
+import xarray as xr
+
+from galscale.config import AnalysisConfig
+from galscale.registry import Registry
+
+
+def record(
+    analysis: str, config: AnalysisConfig, catalogs: Sequence[xr.Dataset], registry: Registry
+) -> dict[str, Any]:
+    return {
+        "analysis": analysis,
+        "config": config.model_dump(mode="json"),
+        "inputs": [{key: each.attrs[key] for key in ("source", "sha256")} for each in catalogs],
+        "mock": any(each.attrs.get("mock") for each in catalogs),
+        "versions": _versions(registry),
+    }
+
+
+def _versions(registry: Registry) -> dict[str, str]:
+    """Those of Python, of galscale and its dependencies, and of every plugin."""
+    needed = [line for line in metadata.requires("galscale") or [] if "extra" not in line]
+    packages = [entry.package for entry in registry.entries]
+    packages += [re.split(r"[^\w.-]", line)[0] for line in needed]
+    versions = {"python": python_version()}
+    for package in dict.fromkeys(packages):
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions
+
+
+def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
+    """Each difference that could alter the numbers. A file that has only moved is none."""
+    if before["analysis"] != now["analysis"]:
+        yield f"the analysis was {before['analysis']}"
+        return
+    old, new = ([each["sha256"] for each in run["inputs"]] for run in (before, now))
+    if old != new:
+        changed = [each["source"] for each in now["inputs"] if each["sha256"] not in old]
+        yield f"the data changed ({', '.join(changed) or 'other files, or another order'})"
+    old_config, new_config = ({**run["config"], "catalog": None} for run in (before, now))
+    yield from _differences("the setting ", old_config, new_config)
+    yield from _differences("the version of ", before["versions"], now["versions"])
+
+
+def _differences(prefix: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+    for key in {**old, **new}:
+        was, now = old.get(key), new.get(key)
+        if isinstance(was, Mapping) and isinstance(now, Mapping):
+            yield from _differences(f"{prefix}{key}.", was, now)
+        elif was != now:
+            yield f"{prefix}{key} changed from {was} to {now}"

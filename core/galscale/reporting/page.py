@@ -1,0 +1,99 @@
+"""report.html, with its figures and tables as files beside it."""
+
+import base64
+import json
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib.style
+from astropy.table import Table as AstropyTable
+
+from galscale.interfaces import Analysis
+from galscale.reporting import overview
+from galscale.reporting.parts import Plot, Section, Table
+from galscale.reporting.posterior import corner_plot
+from galscale.results import Result
+
+_STYLE = {
+    "text.parse_math": False,  # a column called $x_1$ is a name, not a formula
+    "axes.formatter.useoffset": False,
+    "axes.prop_cycle": "cycler(color=['#1f5f99', '#c8501e', '#3a8a5c', '#7a5195'])",
+    "legend.frameon": False,
+    "xtick.direction": "in",
+    "ytick.direction": "in",
+    "pdf.fonttype": 42,
+}
+_LATEX = str.maketrans(
+    {char: f"\\{char}" for char in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}"}
+)
+
+
+def write_report(result: Result, analysis: Analysis[Any], folder: Path) -> None:
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        sections = [*_results(result), *analysis.sections(result), *_method(result)]
+        parts = [part for section in sections for part in section.parts]
+        images = {p.name: _save_plot(p, folder / "figures") for p in parts if isinstance(p, Plot)}
+    for part in parts:
+        if isinstance(part, Table):
+            _save_table(part, folder / "tables")
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("galscale.reporting", "."), autoescape=True, trim_blocks=True
+    )
+    page = templates.get_template("report.html.jinja").render(
+        result=result,
+        notices=overview.notices(result),
+        notes=[note for fit in result.fits.values() for note in fit.summary["notes"]],
+        sections=sections,
+        images=images,
+        config=json.dumps(result.provenance["config"], indent=2, ensure_ascii=False),
+    )
+    (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def _title(title: str, name: str, result: Result) -> str:
+    return f"{title}: {name}" if len(result.fits) > 1 else title
+
+
+def _results(result: Result) -> Iterator[Section]:
+    for name, fit in result.fits.items():
+        table = overview.parameter_table(name, fit)
+        yield Section(_title("Result", name, result), [fit.caption, table, overview.sample_text(fit)])
+    if result.derived:
+        yield Section("Derived quantities", [overview.derived_table(result)])
+
+
+def _method(result: Result) -> Iterator[Section]:
+    for name, fit in result.fits.items():
+        parts: list[str | Plot] = [*overview.sampling_text(fit)]
+        if not fit.summary["prior_flags"]:
+            parts.append("No reported parameter is pressed against its prior.")
+        if plot := corner_plot(name, fit):
+            parts.append(plot)
+        yield Section(_title("Posterior and convergence", name, result), parts)
+
+
+def _save_plot(plot: Plot, folder: Path) -> str:
+    """Write the PDF and the PNG, and return the PNG in base64."""
+    folder.mkdir(exist_ok=True)
+    png = folder / f"{plot.name}.png"
+    plot.figure.savefig(png, dpi=150)
+    plot.figure.set_layout_engine("none")  # the first save has settled the layout
+    plot.figure.savefig(folder / f"{plot.name}.pdf", dpi=200, metadata={"CreationDate": None})
+    return base64.b64encode(png.read_bytes()).decode()
+
+
+def _save_table(table: Table, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    exact = AstropyTable(rows=table.rows, names=table.columns)
+    exact.write(folder / f"{table.name}.ecsv", format="ascii.ecsv")
+    names, *rows = ([c.translate(_LATEX) for c in row] for row in [table.columns, *table.shown()])
+    align = "".join("r" if numeric else "l" for numeric in table.numeric())
+    AstropyTable(rows=rows, names=names).write(
+        folder / f"{table.name}.tex", format="ascii.latex", col_align=align
+    )

@@ -1,0 +1,73 @@
+"""The layout of result.nc."""
+
+import json
+import os
+from pathlib import Path
+
+import xarray as xr
+
+from galscale.errors import InputError
+from galscale.results import Fit, Result
+
+FORMAT_VERSION = 1
+RESULT_FILE = "result.nc"
+
+
+def _group(index: int, name: str) -> str:
+    """The primary fit sits at the root, where ArviZ looks for it."""
+    return f"/fits/{name}" if index else ""
+
+
+def save(result: Result, path: Path) -> None:
+    groups, fits = {}, {}
+    for index, (name, fit) in enumerate(result.fits.items()):
+        arrays = {"posterior": fit.posterior, "observed_data": fit.observed_data, **fit.groups}
+        groups |= {f"{_group(index, name)}/{key}": _packed(each) for key, each in arrays.items()}
+        fits[name] = {
+            "caption": fit.caption,
+            "left_out": fit.left_out,
+            "notes": fit.notes,
+            "details": fit.details,
+            "groups": list(fit.groups),
+        }
+    as_json = {"provenance": result.provenance, "fits": fits, "derived": result.derived}
+    attrs = {key: json.dumps(value) for key, value in as_json.items()}
+    root = xr.Dataset(attrs={"format_version": FORMAT_VERSION, "analysis": result.analysis, **attrs})
+    xr.DataTree.from_dict({"/": root, **groups}).to_netcdf(path, engine="h5netcdf")
+
+
+def _packed(arrays: xr.Dataset) -> xr.Dataset:
+    """Text as fixed-width characters, which is far quicker than one HDF5 string a galaxy."""
+    packed = arrays.copy()
+    for variable in packed.variables.values():
+        variable.encoding = {"dtype": "S1"} if variable.dtype.kind in "UO" else {}
+    return packed
+
+
+def load(source: str | os.PathLike[str]) -> Result:
+    """The result in a run's directory, or in a result.nc file."""
+    path = Path(source).expanduser()
+    path = path / RESULT_FILE if path.is_dir() else path
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give the --out directory of a finished run.")
+    try:
+        with xr.open_datatree(path, engine="h5netcdf") as stored:
+            tree = stored.load()
+        version = tree.attrs["format_version"]
+    except (OSError, KeyError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or is not a galscale result.") from error
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}, from a newer galscale. Upgrade to read it.")
+    fits = {}
+    for index, (name, facts) in enumerate(json.loads(tree.attrs["fits"]).items()):
+        keys = ["posterior", "observed_data", *facts.pop("groups")]
+        arrays = {key: tree[f"{_group(index, name)}/{key}"].to_dataset() for key in keys}
+        facts["notes"] = tuple(facts["notes"])
+        fits[name] = Fit(arrays.pop("posterior"), arrays.pop("observed_data"), groups=arrays, **facts)
+    return Result(
+        fits,
+        json.loads(tree.attrs["derived"]),
+        analysis=tree.attrs["analysis"],
+        provenance=json.loads(tree.attrs["provenance"]),
+        directory=path.parent,
+    )

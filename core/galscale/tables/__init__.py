@@ -1,0 +1,1 @@
+"""Catalogues in and out of files."""

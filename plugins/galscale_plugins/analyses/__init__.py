@@ -1,0 +1,1 @@
+"""Analyses, each with its config, mock and figures."""

@@ -1,0 +1,1 @@
+"""The analysis behind `galscale fit`: one scaling relation from one table."""

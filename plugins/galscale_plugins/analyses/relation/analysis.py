@@ -1,0 +1,135 @@
+"""One table, one relation."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from galscale import (
+    Analysis,
+    Findings,
+    Fit,
+    InputError,
+    MockRecipe,
+    Plan,
+    Registry,
+    Result,
+    Sampler,
+    Section,
+    TaskContext,
+    TaskRunner,
+    fit_model,
+    resolve_priors,
+)
+from galscale_plugins.analyses.relation import checks, mock, report
+from galscale_plugins.analyses.relation.config import RelationConfig
+from galscale_plugins.analyses.relation.sample import RelationSample, select
+from galscale_plugins.analyses.relation.sources import candidate_columns
+from galscale_plugins.models.relation.model import Relation
+
+
+class RelationAnalysis(Analysis[RelationConfig]):
+    """A linear relation with intrinsic scatter, from one table. This is what `fit` runs."""
+
+    config_type = RelationConfig
+
+    def columns(self, config: RelationConfig) -> Iterable[str]:
+        return candidate_columns(config)
+
+    def plan(
+        self, config: RelationConfig, catalogs: Sequence[xr.Dataset], registry: Registry
+    ) -> Plan:
+        if len(catalogs) != 1:
+            raise InputError(
+                f"The relation analysis takes one table, not {len(catalogs)}. "
+                "Give --catalog FILE, or try --demo."
+            )
+        sampler = registry.load("sampler", config.sampler)()
+        sample = select(config, catalogs[0])
+        model = Relation(sample.data, _pivot(config, sample), config.log_y, config.treatment)
+        resolve_priors(model, config.priors)
+        return _RelationPlan(config, sample, model, sampler)
+
+    def sections(self, result: Result) -> Iterable[Section]:
+        return report.sections(result.fit)
+
+    def mock_recipe(self, config: RelationConfig) -> MockRecipe:
+        return mock.recipe(config.mock)
+
+    def demo_settings(self, config: RelationConfig) -> Mapping[str, Any]:
+        return {"log_y": config.mock.log_y, "pivot": config.mock.pivot}
+
+
+def _pivot(config: RelationConfig, sample: RelationSample) -> float:
+    x = sample.data["x"].values
+    if config.pivot is None:
+        return round(float(np.median(x)), 2 - math.floor(math.log10(x.std())))
+    far = config.pivot > x.max() + 5 * np.ptp(x)
+    if config.log_x and far and config.pivot > 0 and x.min() - 1 < math.log10(config.pivot) < x.max() + 1:
+        raise InputError(
+            f"pivot = {config.pivot:g} looks linear, but with log_x it is a logarithm. "
+            f"Write {math.log10(config.pivot):.6g}."
+        )
+    return config.pivot
+
+
+@dataclass(frozen=True)
+class _RelationPlan(Plan):
+    config: RelationConfig
+    sample: RelationSample
+    model: Relation
+    sampler: Sampler
+
+    def describe(self) -> Iterator[str]:
+        yield self._caption()
+        yield f"{len(self.model.galaxies):,} galaxies, with the sampler {self.config.sampler!r}."
+        yield from (f"Left out: {n:,} {reason}" for reason, n in self.sample.left_out.items())
+        for name, prior in resolve_priors(self.model, self.config.priors).items():
+            yield f"Prior on {name}: {prior}"
+        yield from (f"Warning: {note}" for note in self.sample.notes)
+
+    def execute(self, runner: TaskRunner) -> Findings:
+        config, model = self.config, self.model
+        task = partial(fit_model, model, self.sampler, config, sandwich=config.treatment == "parent")
+        posterior = runner.run({"relation": task})["relation"]
+        check = checks.predictive_check(model, posterior, TaskContext("check", config.seed).rng())
+        notes = list(self.sample.notes)
+        if found := checks.misfits(check):
+            notes.append(
+                f"The data differ from the model: {', and '.join(found)}. The fit describes "
+                "the average relation, and its errors may be too small."
+            )
+        details = {"pivot": model.pivot, "x_label": self._label("x"), "y_label": self._label("y")}
+        fit = Fit(
+            posterior,
+            model.data.assign_attrs(log_y=int(config.log_y)),
+            caption=self._caption(),
+            left_out=self.sample.left_out,
+            notes=tuple(notes),
+            details=details,
+            groups={"predictive_check": check},
+        )
+        return Findings({"relation": fit})
+
+    def _label(self, axis: str) -> str:
+        column = self.sample.sources[axis]
+        return f"log10({column})" if getattr(self.config, f"log_{axis}") else str(column)
+
+    def _caption(self) -> str:
+        sources, pivot = self.sample.sources, self.model.pivot
+        offset = f"{self._label('x')} {'+' if pivot < 0 else '-'} {abs(pivot):.12g}"
+        limits = [
+            f"{sources['x']} {sign} {bound if isinstance(bound, str) else f'{bound:.6g}'}"
+            for part, sign in (("x_min", ">="), ("x_max", "<="))
+            if (bound := sources.get(part)) is not None
+        ]
+        cut = f"observed {' and '.join(limits)}" if limits else "no limit on x"
+        weights = f"; weighted by {sources['weight']}" if "weight" in sources else ""
+        return (
+            f"{self._label('y')} = intercept + slope * ({offset}), with intrinsic scatter; "
+            f"{cut}{weights}; {self.config.treatment} treatment."
+        )

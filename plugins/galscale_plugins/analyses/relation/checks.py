@@ -1,0 +1,103 @@
+"""The posterior-predictive check: does the fitted model make catalogues like the real one?"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from galscale import Floats
+from galscale_plugins.models.relation.data import Galaxies
+from galscale_plugins.models.relation.model import Relation
+
+_REPLICAS = 80
+_MOST_GALAXIES = 3000
+_BAND = (0.025, 0.5, 0.975)
+SURPRISING = 4.0
+"""A statistic this many sd from the replicas' mean counts as a misfit."""
+
+STATISTICS = {
+    "curvature": "the relation is curved",
+    "scatter trend": "the scatter changes with x",
+    "skewness": "the scatter is lopsided",
+    "heavy tails": "there are more outliers than a Gaussian scatter gives",
+}
+
+
+def predictive_check(model: Relation, posterior: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
+    """Residuals of all galaxies, and summaries of the data beside those of replica catalogues."""
+    theta = np.column_stack([posterior[name].values.ravel() for name in model.priors])
+    line = np.median(theta[:, :3], axis=0)
+    everyone = model.galaxies
+    some = everyone[rng.permutation(len(everyone))[:_MOST_GALAXIES]]
+    drawn = [model.redraw(each, some, rng) for each in rng.choice(theta, _REPLICAS)]
+    replicas = [replace(some, x=each["x"], y=each["y"]) for each in drawn]
+    grid, pull = _eddington_pull(drawn, some)
+
+    def residuals(galaxies: Galaxies) -> tuple[Floats, Floats]:
+        true_x = galaxies.x + np.interp(galaxies.x, grid, pull) * galaxies.x_err**2
+        expected = line[0] + line[1] * (true_x - model.pivot)
+        variance = line[2] ** 2 + (line[1] * galaxies.x_err) ** 2 + 1e-300
+        error = (galaxies.y_err_lo + galaxies.y_err_hi) / 2
+        if galaxies.log_y:  # the error at the predicted y, which the noise has not touched
+            error = error / 10 ** expected.clip(-300, 300) / math.log(10)
+        offset = galaxies.rough_y()[0] - expected
+        return offset, offset / np.sqrt(variance + error**2)
+
+    bins = int(np.clip(math.sqrt(len(some)), 5, 30))
+    x_edges = np.linspace(some.x.min(), some.x.max(), bins + 1)
+    residual_edges = np.linspace(-5, 5, bins + 1)
+    summaries: dict[str, list[Floats]] = {"x_counts": [], "residual_counts": [], "statistic": []}
+    weight = some.weight / some.weight.mean()
+    for each in (some, *replicas):
+        scaled = residuals(each)[1]
+        summaries["x_counts"].append(np.histogram(each.x, x_edges, weights=weight)[0])
+        counts = np.histogram(scaled.clip(-5, 5), residual_edges, weights=weight)[0]
+        summaries["residual_counts"].append(counts)
+        summaries["statistic"].append(_statistics(each.x, scaled, weight))
+    check = xr.Dataset(
+        {
+            "residual": ("galaxy", residuals(everyone)[0]),
+            "x_edges": ("edge", x_edges),
+            "residual_edges": ("edge", residual_edges),
+            "x_grid": ("grid", grid),
+            "true_x_mean": ("grid", grid + pull * np.mean(some.x_err**2)),
+        },
+        attrs={"galaxies": len(some), "replicas": _REPLICAS},
+    )
+    for name in ("x_counts", "residual_counts"):
+        observed, *simulated = summaries[name]
+        check[name] = ("bin", observed)
+        check[f"{name}_band"] = (("level", "bin"), np.quantile(simulated, _BAND, axis=0))
+    observed, *simulated = summaries["statistic"]
+    surprise = (observed - np.mean(simulated, axis=0)) / (np.std(simulated, axis=0) + 1e-300)
+    return check.assign(surprise=("test", surprise), test_name=("test", list(STATISTICS)))
+
+
+def misfits(check: xr.Dataset) -> list[str]:
+    """In words, each way in which the data differ from the replicas."""
+    found = []
+    for name, surprise in zip(check["test_name"].values, check["surprise"].values, strict=True):
+        if (surprise if name == "heavy tails" else abs(surprise)) > SURPRISING:
+            found.append(STATISTICS[name])
+    return found
+
+
+def _eddington_pull(drawn: list[dict[str, Floats]], galaxies: Galaxies) -> tuple[Floats, Floats]:
+    """(true x - observed x) / x_err^2 against observed x, measured in the replicas."""
+    x, true_x = (np.concatenate([each[name] for each in drawn]) for name in ("x", "true_x"))
+    variance = np.tile(galaxies.x_err**2, len(drawn))
+    levels = np.linspace(0, 1, int(np.clip(len(x) / 2000, 3, 25)))
+    levels = np.unique([*levels[1:-1], 0.01, 0.99])
+    cell = np.searchsorted(np.quantile(x[:: 1 + len(x) // 20_000], levels), x)
+    count, position, shift, scale = (np.bincount(cell, w) for w in (None, x, true_x - x, variance))
+    filled = count > 0
+    return position[filled] / count[filled], shift[filled] / (scale[filled] + 1e-100)
+
+
+def _statistics(x: Floats, residual: Floats, weight: Floats) -> Floats:
+    u = ((x - x.mean()) / x.std()).clip(-3, 3)
+    r = residual.clip(-8, 8)
+    square = r * r
+    each = [r * (u * u - 1 - u * np.mean(u * u * u)), square * u, square * r, square * square]
+    return np.asarray(np.array(each) @ weight / weight.sum())

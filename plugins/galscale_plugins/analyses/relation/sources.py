@@ -1,0 +1,80 @@
+"""Which column or number of a catalogue plays each part in the relation."""
+
+import xarray as xr
+
+from galscale import (
+    InputError,
+    LowerLimit,
+    UpperLimit,
+    Weight,
+    carried_terms,
+    find_column,
+    require_column,
+    source_of,
+)
+from galscale_plugins.analyses.relation.config import RelationConfig
+
+Sources = dict[str, str | float]
+
+
+def candidate_columns(config: RelationConfig) -> list[str]:
+    """Every column that `find_sources` may ask for."""
+    given = [config.x, config.y, config.x_err, config.y_err, config.y_err_lo, config.y_err_hi]
+    given += [config.x_min, config.x_max, config.weight]
+    y_err = config.y_err if isinstance(config.y_err, str) else f"{config.y}_err"
+    implied = [f"{config.x}_{end}" for end in ("err", "min", "max")]
+    implied += [y_err, f"{y_err}_lo", f"{y_err}_hi"]
+    return [*(name for name in given if isinstance(name, str)), *implied]
+
+
+def find_sources(config: RelationConfig, catalog: xr.Dataset) -> Sources:
+    """The model's name for each quantity (`x`, `y_err`, ...) to the catalogue's."""
+    x, y = require_column(catalog, config.x), require_column(catalog, config.y)
+    if x == y:
+        raise InputError(f"x and y are both the column {x!r}. Choose two different columns.")
+    wanted: dict[str, str | float | None] = {"x": x, "y": y}
+    wanted["x_err"] = _error("x", config.x_err, x, catalog)
+    y_err = f"{y}_err" if config.y_err is None else config.y_err
+    if config.y_err_lo is not None:
+        wanted |= {"y_err_lo": config.y_err_lo, "y_err_hi": config.y_err_hi}
+    elif not find_column(catalog, str(y_err)) and find_column(catalog, f"{y_err}_lo"):
+        wanted |= {"y_err_lo": f"{y_err}_lo", "y_err_hi": f"{y_err}_hi"}
+    else:
+        wanted["y_err"] = _error("y", config.y_err, y, catalog)
+    wanted |= {part: find_column(catalog, x + part[1:]) for part in ("x_min", "x_max")}
+    wanted |= _carried(catalog, x, y)
+    chosen = {"x_min": config.x_min, "x_max": config.x_max, "weight": config.weight}
+    wanted |= {part: value for part, value in chosen.items() if value is not None}
+    return {
+        part: require_column(catalog, value) if isinstance(value, str) else value
+        for part, value in wanted.items()
+        if value is not None and value != "none"
+    }
+
+
+def _error(axis: str, given: str | float | None, column: str, catalog: xr.Dataset) -> str | float:
+    if given is not None:
+        return given
+    if found := find_column(catalog, f"{column}_err"):
+        return found
+    raise InputError(
+        f"{source_of(catalog)} has no column '{column}_err'. Give the error on {column} with "
+        f"--{axis}-err: a column, a number, or 0 if it has none."
+    )
+
+
+def _carried(catalog: xr.Dataset, x: str, y: str) -> Sources:
+    """The part of the file's own selection that the likelihood has to know."""
+    found: Sources = {}
+    for term in carried_terms(catalog):
+        match term:
+            case Weight():
+                found["weight"] = term.column
+            case LowerLimit() | UpperLimit() if term.column == x:
+                found["x_min" if isinstance(term, LowerLimit) else "x_max"] = term.bound
+            case LowerLimit() | UpperLimit() if term.column == y:
+                raise InputError(
+                    f"{source_of(catalog)} is cut in y ({term}), and the relation model can only "
+                    f"allow for limits on x. Make {y} the predictor."
+                )
+    return found

@@ -1,0 +1,51 @@
+"""A Gaussian error on y that stands in for a linear or asymmetric one.
+
+The published treatment needs Gaussian errors. Each stand-in is chosen so that, around the fitted
+relation, it gives the galaxy's true y the same mean and variance as the real likelihood does
+(expectation propagation). It then pulls on the line and the scatter as the real one would.
+"""
+
+import numpy as np
+
+from galscale import Floats
+from galscale_plugins.models.relation.data import Galaxies
+
+_CHUNK = 20_000
+_NODES = np.linspace(-6, 6, 61)
+
+
+def gaussian_stand_in(galaxies: Galaxies) -> tuple[Floats, Floats]:
+    """y and its error on the relation's scale."""
+    y, error = galaxies.rough_y()
+    if galaxies.y_is_gaussian:
+        return y, error
+    y, error = y.copy(), np.maximum(error, 1e-6 * y.std())
+    design = np.vander(galaxies.x - galaxies.x.mean(), 2)
+    variance = y.var()
+    for _ in range(4):
+        for _ in range(20):  # the line through the observed x, and the variance about it
+            weight = galaxies.weight / (variance + error**2)
+            mean = design @ np.linalg.solve(design.T * weight @ design, design.T @ (weight * y))
+            excess = np.average((y - mean) ** 2 - error**2, weights=weight**2 / galaxies.weight)
+            variance = max(excess, 0.01 * float(np.median(error)) ** 2)
+        for start in range(0, len(y), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            y[rows], error[rows] = _match(galaxies[rows], mean[rows], variance, y[rows], error[rows])
+    return y, error
+
+
+def _match(
+    galaxies: Galaxies, mean: Floats, variance: float, y: Floats, error: Floats
+) -> tuple[Floats, Floats]:
+    sd = (1 / variance + 1 / error**2) ** -0.5
+    nodes = (sd**2 * (mean / variance + y / error**2))[:, None] + sd[:, None] * _NODES
+    miss = (10**nodes if galaxies.log_y else nodes) - galaxies.y[:, None]
+    width = np.where(miss > 0, galaxies.y_err_hi[:, None], galaxies.y_err_lo[:, None])
+    misfit = (miss / np.maximum(width, 1e-100)) ** 2 + (nodes - mean[:, None]) ** 2 / variance
+    share = np.exp(-0.5 * (misfit - misfit.min(axis=1, keepdims=True)))
+    centre = np.average(nodes, axis=1, weights=share)
+    spread = np.average((nodes - centre[:, None]) ** 2, axis=1, weights=share)
+    gained = np.maximum(1 / np.maximum(spread, 1e-12 * variance) - 1 / variance, 0.003 / variance)
+    exact = galaxies.y_err_lo + galaxies.y_err_hi == 0
+    matched = centre + (centre - mean) / (variance * gained)
+    return np.where(exact, y, matched), np.where(exact, error, gained**-0.5)

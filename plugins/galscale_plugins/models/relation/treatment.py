@@ -1,0 +1,44 @@
+"""What the two treatments of a limit on observed x have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri_exp
+
+from galscale import Floats, Prior
+from galscale_plugins.models.relation.data import Galaxies
+
+
+class Treatment(ABC):
+    """A distribution of true x, with the likelihood that integrates over it."""
+
+    priors: Mapping[str, Prior]
+    support: Mapping[str, tuple[float, float]]
+    guess: Floats
+
+    @abstractmethod
+    def add(self, line: Floats, shape: Floats, weight: Floats, out: Floats) -> None:
+        """Add `weight` ln P to each galaxy's row of `out`, or to its only row.
+
+        `line` has the rows (intercept, slope, scatter) and `out` a column for each of its
+        columns. `shape` has a row of this treatment's own parameters for each.
+        """
+
+    @abstractmethod
+    def draw_x(
+        self, shape: Floats, galaxies: Galaxies, rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """True and observed x of new galaxies with these errors, that pass these limits."""
+
+
+def observe_within(mean: Floats, sd: Floats, galaxies: Galaxies, rng: np.random.Generator) -> Floats:
+    """One draw from N(mean, sd) for each galaxy, truncated to its limits."""
+    sd = np.maximum(sd, 1e-100)
+    low, high = (galaxies.x_min - mean) / sd, (galaxies.x_max - mean) / sd
+    side = np.where(low > 0, -1, 1)  # the quantile function is only accurate in the lower tail
+    share = rng.uniform(1e-16, 1, len(mean))
+    level = np.logaddexp(
+        np.log(share) + log_ndtr(side * low), np.log1p(-share) + log_ndtr(side * high)
+    )
+    return np.asarray(np.clip(mean + sd * side * ndtri_exp(level), galaxies.x_min, galaxies.x_max))

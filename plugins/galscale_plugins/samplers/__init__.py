@@ -1,0 +1,1 @@
+"""Samplers, and the numerical pieces that they share."""

@@ -1,0 +1,107 @@
+"""A mixture that imitates a posterior, is easy to draw from, and has heavier tails."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from galscale import Floats, effective_size
+from galscale_plugins.samplers.peaks import Peak
+
+# Each component is a pair of Student's t: a near-Gaussian core, and a wide guard against tails.
+_SHARES, _FREEDOM, _STRETCH = np.array([0.9, 0.1]), np.array([30.0, 4.0]), np.array([1.0, 1.25])
+
+
+@dataclass(frozen=True)
+class Proposal:
+    shares: Floats
+    means: Floats
+    axes: Floats
+    """The scale matrix of component k is `axes[k] @ axes[k].T`."""
+
+    @classmethod
+    def around(cls, peaks: Sequence[Peak]) -> Self:
+        # A Gaussian can misjudge a peak's mass, so none starts with a negligible share.
+        shares = 0.8 * softmax([peak.log_mass for peak in peaks]) + 0.2 / len(peaks)
+        return cls(shares, np.array([p.position for p in peaks]), np.array([p.axes for p in peaks]))
+
+    def draw(self, size: int, rng: np.random.Generator) -> Floats:
+        component = rng.choice(len(self.shares), size, p=self.shares)
+        part = rng.choice(2, size, p=_SHARES)
+        radius = _STRETCH[part] * np.sqrt(_FREEDOM[part] / rng.chisquare(_FREEDOM[part]))
+        z = rng.normal(size=(size, self.means.shape[1])) * radius[:, None]
+        for k, (mean, axes) in enumerate(zip(self.means, self.axes, strict=True)):
+            z[component == k] = mean + z[component == k] @ axes.T
+        return z
+
+    def log_density(self, z: Floats) -> Floats:
+        size = z.shape[1]
+        squares, scales = self._distances(z)
+        parts = [
+            math.log(share) + math.lgamma((nu + size) / 2) - math.lgamma(nu / 2)
+            - size / 2 * math.log(nu * math.pi * stretch**2)
+            - (nu + size) / 2 * np.log1p(squares / (nu * stretch**2))
+            for share, nu, stretch in zip(_SHARES, _FREEDOM, _STRETCH, strict=True)
+        ]  # fmt: skip
+        return np.asarray(logsumexp(np.logaddexp(*parts) + scales, axis=0))
+
+    def _distances(self, z: Floats) -> tuple[Floats, Floats]:
+        """Squared distances from each component, and ln(share / volume) of each."""
+        white = (z - self.means[:, None]) @ np.linalg.inv(self.axes).transpose(0, 2, 1)
+        scales = np.log(self.shares) - np.linalg.slogdet(self.axes)[1]
+        return np.einsum("knd,knd->kn", white, white), scales[:, None]
+
+    def refitted(self, z: Floats, weights: Floats, components: int) -> "Proposal":
+        """The mixture that fits weighted points, by expectation-maximisation from this one."""
+        count = effective_size(weights)
+        weights = weights / weights.sum()
+        matter = weights > 1e-3 / len(weights)
+        z, weights = z[matter], weights[matter]
+        mixture = self._updated(z, weights, count)
+        while len(mixture.shares) < components:
+            before = len(mixture.shares)
+            mixture = mixture._split(z, weights)
+            for _ in range(6):
+                mixture = mixture._updated(z, weights, count)
+            if len(mixture.shares) <= before:
+                break
+        return mixture
+
+    def _memberships(self, z: Floats, weights: Floats) -> Floats:
+        squares, scales = self._distances(z)
+        return np.asarray(softmax(scales - squares / 2, axis=0) * weights)
+
+    def _updated(self, z: Floats, weights: Floats, count: float) -> "Proposal":
+        memberships = self._memberships(z, weights)
+        alive = memberships.sum(axis=1) > 1e-4
+        shares = memberships[alive].sum(axis=1)
+        means = memberships[alive] @ z / shares[:, None]
+        axes = []
+        for member, mean, old in zip(memberships[alive], means, self.axes[alive], strict=True):
+            # A few points cannot fix a covariance, so the old one counts as some more.
+            spread, inertia = z - mean, (z.shape[1] + 2) / count
+            covariance = (spread.T * member) @ spread + inertia * old @ old.T
+            axes.append(np.linalg.cholesky(covariance / (member.sum() + inertia)))
+        return Proposal(shares / shares.sum(), means, np.array(axes))
+
+    def _split(self, z: Floats, weights: Floats) -> "Proposal":
+        """Halve the most lopsided component, along the direction in which it is lopsided."""
+        memberships = self._memberships(z, weights)
+        leans = []
+        for member, mean, axes in zip(memberships, self.means, self.axes, strict=True):
+            white = (z - mean) @ np.linalg.inv(axes).T
+            third = np.einsum("ni,njk->ijk", white * member[:, None], white[:, :, None] * white[:, None], optimize=True)
+            directions, sizes, _ = np.linalg.svd(third.reshape(len(mean), -1), full_matrices=False)
+            leans.append((sizes[0], directions[:, 0]))
+        k = max(range(len(leans)), key=lambda index: leans[index][0])
+        direction = leans[k][1]
+        offset = 0.7 * self.axes[k] @ direction
+        narrower = self.axes[k] - 0.3 * np.outer(self.axes[k] @ direction, direction)
+        return Proposal(
+            np.append(np.delete(self.shares, k), [self.shares[k] / 2] * 2),
+            np.vstack([np.delete(self.means, k, 0), self.means[k] + offset, self.means[k] - offset]),
+            np.concatenate([np.delete(self.axes, k, 0), [narrower, narrower]]),
+        )

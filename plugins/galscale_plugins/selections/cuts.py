@@ -1,0 +1,12 @@
+"""A selection that is just a list of limits and weights."""
+
+from galscale import SelectionFunction, Term
+
+
+class Cuts(SelectionFunction):
+    def __init__(self, *terms: Term) -> None:
+        self._terms = terms
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self._terms

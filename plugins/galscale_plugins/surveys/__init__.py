@@ -1,0 +1,1 @@
+"""One module per survey. No survey imports another."""

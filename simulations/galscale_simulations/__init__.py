@@ -1,0 +1,1 @@
+"""Forward models from simulations. Registered by entry point, like any other plugin."""
