@@ -86,7 +86,8 @@ def validate(kind: type[ConfigT], settings: Mapping[str, Any]) -> ConfigT:
         return kind.model_validate(settings)
     except ValidationError as failure:
         error = failure.errors()[0]
-    path = [str(part) for part in error["loc"]]
+    # Pydantic ends the path with the member of a union that it tried.
+    path = [str(part) for part in error["loc"] if part not in ("float", "int", "str")]
     if error["type"] == "extra_forbidden":
         table: Any = kind
         for part in path[:-1]:

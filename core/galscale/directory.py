@@ -91,7 +91,9 @@ class RunDirectory:
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
         write(staging)
-        new = {file.relative_to(staging).as_posix() for file in staging.rglob("*") if file.is_file()}
+        new = {
+            file.relative_to(staging).as_posix() for file in staging.rglob("*") if file.is_file()
+        }
         self._refuse_foreign(new)
         old = self._own_files()
         self._record(old | new)

@@ -64,7 +64,9 @@ def _summary(draws: Draws, target: Target) -> dict[str, Any]:
         "n_used": target.model.data.sizes["galaxy"],
         "converged": draws.converged,
         "parameters": {name: each for name, each in described.items() if name not in nuisance},
-        "log_evidence": {"value": evidence[0], "error": evidence[1]} if evidence and known else None,
+        "log_evidence": {"value": evidence[0], "error": evidence[1]}
+        if evidence and known
+        else None,
         "nuisance": {name: described[name] for name in nuisance},
         "priors": {name: str(prior) for name, prior in target.priors.items()},
         "prior_flags": dict(_prior_flags(values, weights, target)),

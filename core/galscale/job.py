@@ -35,7 +35,9 @@ def gather_settings(config: ConfigSource, overrides: Mapping[str, Any]) -> dict[
     return merged(*read, overrides)
 
 
-def make_mock(name: str, analysis: Analysis[Any], config: AnalysisConfig, n: int | None) -> xr.Dataset:
+def make_mock(
+    name: str, analysis: Analysis[Any], config: AnalysisConfig, n: int | None
+) -> xr.Dataset:
     if (recipe := analysis.mock_recipe(config)) is None:
         raise InputError(f"The analysis {name!r} has no mock catalogue.")
     if n is not None and n < 1:

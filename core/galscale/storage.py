@@ -32,7 +32,9 @@ def save(result: Result, path: Path) -> None:
         }
     as_json = {"provenance": result.provenance, "fits": fits, "derived": result.derived}
     attrs = {key: json.dumps(value) for key, value in as_json.items()}
-    root = xr.Dataset(attrs={"format_version": FORMAT_VERSION, "analysis": result.analysis, **attrs})
+    root = xr.Dataset(
+        attrs={"format_version": FORMAT_VERSION, "analysis": result.analysis, **attrs}
+    )
     xr.DataTree.from_dict({"/": root, **groups}).to_netcdf(path, engine="h5netcdf")
 
 
@@ -63,7 +65,9 @@ def load(source: str | os.PathLike[str]) -> Result:
         keys = ["posterior", "observed_data", *facts.pop("groups")]
         arrays = {key: tree[f"{_group(index, name)}/{key}"].to_dataset() for key in keys}
         facts["notes"] = tuple(facts["notes"])
-        fits[name] = Fit(arrays.pop("posterior"), arrays.pop("observed_data"), groups=arrays, **facts)
+        fits[name] = Fit(
+            arrays.pop("posterior"), arrays.pop("observed_data"), groups=arrays, **facts
+        )
     return Result(
         fits,
         json.loads(tree.attrs["derived"]),

@@ -62,7 +62,9 @@ class Target:
 
     def with_fixed(self, values: Floats) -> Floats:
         """Whole parameter vectors, as the model takes them."""
-        theta = np.tile([float(prior.bounds[0]) for prior in self.priors.values()], (len(values), 1))
+        theta = np.tile(
+            [float(prior.bounds[0]) for prior in self.priors.values()], (len(values), 1)
+        )
         theta[:, self._free] = values
         return theta
 

@@ -74,7 +74,9 @@ class TaskRunner:
         if len(waiting) == 1:
             [(name, task)] = waiting.items()
             with progress_bar(name, self._bars) as advance:
-                results[name] = _perform(task, name, self._seed, self._stem(name), self._jobs, advance)
+                results[name] = _perform(
+                    task, name, self._seed, self._stem(name), self._jobs, advance
+                )
         elif waiting:
             with progress_bar(f"{len(tasks)} tasks", self._bars) as advance:
                 for name, result in self._finish(waiting):

@@ -80,6 +80,8 @@ def report(
 def list_components() -> None:
     """List the installed analyses, surveys, models and samplers."""
     registry = galscale.load_registry()
-    rows = [[each.kind, each.name, each.package, registry.describe(each)] for each in registry.entries]
+    rows = [
+        [each.kind, each.name, each.package, registry.describe(each)] for each in registry.entries
+    ]
     rows += [["plugin", "", name, f"FAILED: {why}"] for name, why in registry.failures.items()]
     typer.echo(galscale.Table("components", ["kind", "name", "package", "about"], sorted(rows)))

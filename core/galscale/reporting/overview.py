@@ -44,7 +44,8 @@ def sampling_text(fit: Fit) -> Iterator[str]:
     alike = [(prior, [name for name, _ in run]) for prior, run in groupby(nuisance, lambda p: p[1])]
     if alike:
         listed = (
-            f"{names[0]}{f' to {names[-1]}' if names[1:] else ''}, {prior}" for prior, names in alike
+            f"{names[0]}{f' to {names[-1]}' if names[1:] else ''}, {prior}"
+            for prior, names in alike
         )
         yield f"Integrated over, with their priors: {'; '.join(listed)}."
 

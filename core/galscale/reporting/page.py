@@ -63,7 +63,9 @@ def _title(title: str, name: str, result: Result) -> str:
 def _results(result: Result) -> Iterator[Section]:
     for name, fit in result.fits.items():
         table = overview.parameter_table(name, fit)
-        yield Section(_title("Result", name, result), [fit.caption, table, overview.sample_text(fit)])
+        yield Section(
+            _title("Result", name, result), [fit.caption, table, overview.sample_text(fit)]
+        )
     if result.derived:
         yield Section("Derived quantities", [overview.derived_table(result)])
 

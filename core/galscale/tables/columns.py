@@ -10,7 +10,21 @@ from galscale.arrays import Floats, Mask
 from galscale.errors import InputError, suggestion
 from galscale.sample import Sample
 
-_BLANKS = ["", "-", "--", "---", "...", "\u2014", "\u2013", "?", "na", "n/a", "#n/a", "null", "none"]
+_BLANKS = [
+    "",
+    "-",
+    "--",
+    "---",
+    "...",
+    "\u2014",
+    "\u2013",
+    "?",
+    "na",
+    "n/a",
+    "#n/a",
+    "null",
+    "none",
+]
 _PLACEHOLDERS = [
     sign * size for sign in (1, -1) for size in (99, 99.9, 99.99, 999, 999.9, 9999, 99999, 999999)
 ]

@@ -26,7 +26,9 @@ def write_catalog(
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic(path) as scratch:
             if kind == "netcdf":
-                catalog.drop_attrs(deep=False).assign_attrs(meta).to_netcdf(scratch, engine="h5netcdf")
+                catalog.drop_attrs(deep=False).assign_attrs(meta).to_netcdf(
+                    scratch, engine="h5netcdf"
+                )
             else:
                 columns = {str(name): column.values for name, column in catalog.items()}
                 # A FITS keyword longer than eight characters has to say so.

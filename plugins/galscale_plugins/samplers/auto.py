@@ -11,7 +11,7 @@ class Auto(Sampler):
 
     def sample(self, target: Target, goal: Goal, context: TaskContext) -> Draws:
         proposal = learn_proposal(target, goal, context)
-        quick = importance_sample(target, proposal, goal, context)
+        quick, proposal = importance_sample(target, proposal, goal, context)
         if quick.converged or target.calls >= goal.max_calls:
             return quick
         # emcee and arviz-stats take most of a second to import, and most fits never get here.

@@ -7,21 +7,32 @@ import numpy as np
 from scipy.special import logsumexp
 
 from galscale import Draws, Floats, Goal, Target, TaskContext, effective_size, weighted_ess
-from galscale_plugins.samplers.pareto import TRUSTED_K, pareto_k
+from galscale_plugins.samplers.pareto import TRUSTED_K, pareto_smoothed
 from galscale_plugins.samplers.peaks import find_peaks
 from galscale_plugins.samplers.proposal import Proposal
 
 _BATCH = 1024
 _ROUNDS = 12
-_MOST_COMPONENTS = 8
+_MOST_COMPONENTS = 16
 _GOOD_EFFICIENCY = 0.6
-_HOPELESS_EFFICIENCY = 0.02
+_POOR_EFFICIENCY = (0.25, 0.15, 0.08, 0.04, 0.01)
+"""Effective draws per draw below which each attempt is given up."""
 
 
 def _relative(log_weights: Floats) -> Floats:
     if not np.isfinite(log_weights).any():
         return np.ones(len(log_weights)) * (np.arange(len(log_weights)) == 0)
     return np.asarray(np.exp(log_weights - log_weights.max()))
+
+
+def _improved(proposal: Proposal, z: Floats, heights: Floats, drawn_from: Floats) -> Proposal:
+    """A mixture fitted to a flattened posterior, so that it reaches further than the real one."""
+    flattening = 1 / (1 + 1.5 / z.shape[1])
+    weights = _relative(flattening * heights - drawn_from)
+    # Capping the largest weights steadies the fit while the proposal is still poor.
+    weights = np.minimum(weights, weights.mean() * math.sqrt(len(weights)))
+    affordable = int(effective_size(weights) / (30 * z.shape[1]))
+    return proposal.refitted(z, weights, min(affordable, _MOST_COMPONENTS))
 
 
 def learn_proposal(target: Target, goal: Goal, context: TaskContext) -> Proposal:
@@ -31,62 +42,71 @@ def learn_proposal(target: Target, goal: Goal, context: TaskContext) -> Proposal
         return Proposal(**stored)
     proposal = Proposal.around(find_peaks(target, context))
     tried: list[Proposal] = []
-    z, heights = np.empty((0, target.dimension)), np.empty(0)
+    z, heights, worst = np.empty((0, target.dimension)), np.empty(0), 1.0
     for number in range(_ROUNDS):
         context.advance("learning the posterior's shape", number / _ROUNDS)
-        new = proposal.draw(_BATCH, context.rng("learn", number))
+        tried.append(proposal.guarded())
+        new = tried[-1].draw(_BATCH, context.rng("learn", number))
         new_heights = target.log_posterior(new)
-        efficiency = effective_size(_relative(new_heights - proposal.log_density(new))) / _BATCH
-        tried.append(proposal)
+        weights = _relative(new_heights - tried[-1].log_density(new))
+        worst = min(worst, effective_size(weights) / _BATCH)
+        if worst > _GOOD_EFFICIENCY:
+            proposal = proposal.refitted(new, weights, components=1)
+            break
         z, heights = np.concatenate([z, new]), np.concatenate([heights, new_heights])
         # Every draw so far counts, weighted against the average of the proposals tried.
-        weights = _relative(heights - logsumexp([each.log_density(z) for each in tried], axis=0))
-        # Flattening the largest weights steadies the fit while the proposal is still poor.
-        weights = np.minimum(weights, weights.mean() * math.sqrt(len(weights)))
-        affordable = int(effective_size(weights) / (30 * target.dimension))
-        components = 1 if efficiency > _GOOD_EFFICIENCY else min(affordable, _MOST_COMPONENTS)
-        proposal = proposal.refitted(z, weights, components)
-        # Stop once learning has cost a good part of what the draws themselves will.
-        enough = len(z) > 0.3 * goal.ess / efficiency and number >= 1
-        if efficiency > _GOOD_EFFICIENCY or enough or target.calls >= goal.max_calls:
+        drawn_from = logsumexp([each.log_density(z) for each in tried], axis=0)
+        proposal = _improved(proposal, z, heights, drawn_from)
+        # The less the posterior resembles its peaks, the more rounds it takes to trace.
+        if number + 1 >= 1.2 / worst or target.calls >= goal.max_calls:
             break
     context.checkpoint.offer("proposal", lambda: asdict(proposal) | {"calls": target.calls})
     return proposal
 
 
-def importance_sample(target: Target, proposal: Proposal, goal: Goal, context: TaskContext) -> Draws:
-    """Weighted draws from a fixed proposal, which keeps the evidence unbiased."""
-    state = context.checkpoint.load("importance") or {
-        "values": np.empty((0, target.dimension)),
-        "log_weights": np.empty(0),
-        "calls": target.calls,
-    }
+def importance_sample(
+    target: Target, proposal: Proposal, goal: Goal, context: TaskContext
+) -> tuple[Draws, Proposal]:
+    """Draws from one frozen proposal, which keeps the evidence unbiased, and that proposal.
+
+    Draws that reveal a tail which learning missed are spent on a better proposal.
+    """
+    empty = {"z": np.empty((0, target.dimension)), "log_weights": np.empty(0)}
+    saved = context.checkpoint.load("importance")
+    state = saved or {**empty, **asdict(proposal), "attempt": 1, "calls": target.calls}
     target.calls = int(state["calls"])
     while True:
-        drawn = len(state["log_weights"])
-        size = _BATCH
+        proposal = Proposal(state["shares"], state["means"], state["axes"])
+        guarded = proposal.guarded()
+        drawn, attempt = len(state["z"]), int(state["attempt"])
         if drawn:
-            draws = _assess(state["values"], state["log_weights"], target, goal)
+            draws = _assess(target.from_normal(state["z"]), state["log_weights"], target, goal)
             reached = draws.ess[target.primary].min()
             context.advance("importance sampling", reached / goal.ess)
-            patience = drawn > 8 * _BATCH and reached < _HOPELESS_EFFICIENCY * drawn
-            # A large k can be chance, but not once there are three times the draws needed.
-            if draws.converged or patience or reached > 3 * goal.ess or target.calls >= goal.max_calls:
-                return draws
-            size *= 1 + drawn // (16 * _BATCH)
-        z = proposal.draw(size, context.rng("draw", drawn))
-        log_weights = target.log_posterior(z) - proposal.log_density(z)
-        state = {
-            "values": np.concatenate([state["values"], target.from_normal(z)]),
-            "log_weights": np.concatenate([state["log_weights"], log_weights]),
-            "calls": target.calls,
-        }
+            # Later attempts are more patient, since the alternative to the last is emcee.
+            slow = reached < _POOR_EFFICIENCY[attempt - 1] * drawn and reached < 0.6 * goal.ess
+            failed = drawn >= 4 * attempt * _BATCH and (slow or reached > 1.5 * goal.ess)
+            last = attempt == len(_POOR_EFFICIENCY)
+            if draws.converged or (failed and last) or target.calls >= goal.max_calls:
+                return draws, proposal
+            if failed:
+                drawn_from = guarded.log_density(state["z"])
+                heights = state["log_weights"] + drawn_from
+                better = _improved(proposal, state["z"], heights, drawn_from)
+                state |= empty | asdict(better) | {"attempt": attempt + 1}
+                continue
+        size = _BATCH * (1 + drawn // (8 * _BATCH))
+        z = guarded.draw(size, context.rng("draw", attempt, drawn))
+        new = {"z": z, "log_weights": target.log_posterior(z) - guarded.log_density(z)}
+        state |= {key: np.concatenate([state[key], new[key]]) for key in new}
+        state["calls"] = target.calls
         context.checkpoint.offer("importance", state.copy)
 
 
 def _assess(values: Floats, log_weights: Floats, target: Target, goal: Goal) -> Draws:
-    weights = _relative(log_weights)
-    ess, k = weighted_ess(values, weights), pareto_k(weights)
+    raw = _relative(log_weights)
+    weights, k = pareto_smoothed(raw)
+    ess = weighted_ess(values, weights)
     reached = ess[target.primary].min()
     if k > TRUSTED_K:
         verdict = f"A few draws dominate the rest (Pareto k = {k:.2f}, above {TRUSTED_K})."
@@ -98,7 +118,7 @@ def _assess(values: Floats, log_weights: Floats, target: Target, goal: Goal) -> 
             f"no few of them dominate (Pareto k = {k:.2f}; up to {TRUSTED_K} is sound)."
         )
     log_evidence = float(logsumexp(log_weights)) - math.log(len(weights))
-    error = math.sqrt(max(1 / effective_size(weights) - 1 / len(weights), 0))
+    error = math.sqrt(max(1 / effective_size(raw) - 1 / len(weights), 0))
     return Draws(
         values[None],
         ess,

@@ -43,7 +43,7 @@ class Nested(Sampler):
 def _start(target: Target, context: TaskContext, file: Path) -> Any:
     saved = context.checkpoint.load("nested")
     if saved:
-        file.write_bytes(saved["file"].tobytes())
+        file.write_bytes(saved["hdf5"].tobytes())
     sampler = nautilus.Sampler(
         np.copy,
         lambda unit: target.log_likelihood(_values(target, unit)),
@@ -66,7 +66,7 @@ def _values(target: Target, unit: Floats) -> Floats:
 
 def _snapshot(sampler: Any, file: Path) -> Mapping[str, Any]:
     sampler.write(file, overwrite=True)
-    return {"file": np.fromfile(file, np.uint8)}
+    return {"hdf5": np.fromfile(file, np.uint8)}
 
 
 def _assess(sampler: Any, target: Target, goal: Goal) -> Draws:

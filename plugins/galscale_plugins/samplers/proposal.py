@@ -11,8 +11,9 @@ from scipy.special import logsumexp, softmax
 from galscale import Floats, effective_size
 from galscale_plugins.samplers.peaks import Peak
 
-# Each component is a pair of Student's t: a near-Gaussian core, and a wide guard against tails.
-_SHARES, _FREEDOM, _STRETCH = np.array([0.9, 0.1]), np.array([30.0, 4.0]), np.array([1.0, 1.25])
+# Each component is a near-Gaussian core and a wide guard. Both are products of Student's t along
+# the principal axes, since a posterior's long tails tend to run along one of them at a time.
+_SHARES, _FREEDOM = np.array([0.9, 0.1]), np.array([30.0, 3.0])
 
 
 @dataclass(frozen=True)
@@ -31,28 +32,24 @@ class Proposal:
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
         component = rng.choice(len(self.shares), size, p=self.shares)
         part = rng.choice(2, size, p=_SHARES)
-        radius = _STRETCH[part] * np.sqrt(_FREEDOM[part] / rng.chisquare(_FREEDOM[part]))
-        z = rng.normal(size=(size, self.means.shape[1])) * radius[:, None]
+        z = rng.standard_t(_FREEDOM[part, None], (size, self.means.shape[1]))
         for k, (mean, axes) in enumerate(zip(self.means, self.axes, strict=True)):
             z[component == k] = mean + z[component == k] @ axes.T
         return z
 
     def log_density(self, z: Floats) -> Floats:
-        size = z.shape[1]
-        squares, scales = self._distances(z)
-        parts = [
-            math.log(share) + math.lgamma((nu + size) / 2) - math.lgamma(nu / 2)
-            - size / 2 * math.log(nu * math.pi * stretch**2)
-            - (nu + size) / 2 * np.log1p(squares / (nu * stretch**2))
-            for share, nu, stretch in zip(_SHARES, _FREEDOM, _STRETCH, strict=True)
-        ]  # fmt: skip
+        squares, scales = self._squares(z)
+        parts = []
+        for share, nu in zip(_SHARES, _FREEDOM, strict=True):
+            peak = math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) - math.log(nu * math.pi) / 2
+            fall = (nu + 1) / 2 * np.log(1 + squares / nu).sum(axis=2)
+            parts.append(math.log(share) + z.shape[1] * peak - fall)
         return np.asarray(logsumexp(np.logaddexp(*parts) + scales, axis=0))
 
-    def _distances(self, z: Floats) -> tuple[Floats, Floats]:
-        """Squared distances from each component, and ln(share / volume) of each."""
+    def _squares(self, z: Floats) -> tuple[Floats, Floats]:
+        """Squared offsets along each component's axes, and ln(share / volume) of each."""
         white = (z - self.means[:, None]) @ np.linalg.inv(self.axes).transpose(0, 2, 1)
-        scales = np.log(self.shares) - np.linalg.slogdet(self.axes)[1]
-        return np.einsum("knd,knd->kn", white, white), scales[:, None]
+        return white**2, (np.log(self.shares) - np.linalg.slogdet(self.axes)[1])[:, None]
 
     def refitted(self, z: Floats, weights: Floats, components: int) -> "Proposal":
         """The mixture that fits weighted points, by expectation-maximisation from this one."""
@@ -70,9 +67,22 @@ class Proposal:
                 break
         return mixture
 
+    def guarded(self) -> "Proposal":
+        """With a faint component that spans all the others, to find what lies beyond them."""
+        if len(self.shares) == 1:
+            return self
+        centre = self.shares @ self.means
+        spans = np.concatenate([self.axes, (self.means - centre)[:, :, None]], axis=2)
+        axes = _principal_axes(np.einsum("k,kij,klj->il", self.shares, spans, spans))
+        return Proposal(
+            np.append(0.88 * self.shares, 0.12),
+            np.vstack([self.means, centre]),
+            np.concatenate([self.axes, [axes * (1 + 2 / len(centre))]]),
+        )
+
     def _memberships(self, z: Floats, weights: Floats) -> Floats:
-        squares, scales = self._distances(z)
-        return np.asarray(softmax(scales - squares / 2, axis=0) * weights)
+        squares, scales = self._squares(z)
+        return np.asarray(softmax(scales - squares.sum(axis=2) / 2, axis=0) * weights)
 
     def _updated(self, z: Floats, weights: Floats, count: float) -> "Proposal":
         memberships = self._memberships(z, weights)
@@ -83,8 +93,8 @@ class Proposal:
         for member, mean, old in zip(memberships[alive], means, self.axes[alive], strict=True):
             # A few points cannot fix a covariance, so the old one counts as some more.
             spread, inertia = z - mean, (z.shape[1] + 2) / count
-            covariance = (spread.T * member) @ spread + inertia * old @ old.T
-            axes.append(np.linalg.cholesky(covariance / (member.sum() + inertia)))
+            rows = np.vstack([spread * np.sqrt(member)[:, None], math.sqrt(inertia) * old.T])
+            axes.append(_principal_axes(rows.T @ rows / (member.sum() + inertia)))
         return Proposal(shares / shares.sum(), means, np.array(axes))
 
     def _split(self, z: Floats, weights: Floats) -> "Proposal":
@@ -93,8 +103,8 @@ class Proposal:
         leans = []
         for member, mean, axes in zip(memberships, self.means, self.axes, strict=True):
             white = (z - mean) @ np.linalg.inv(axes).T
-            third = np.einsum("ni,njk->ijk", white * member[:, None], white[:, :, None] * white[:, None], optimize=True)
-            directions, sizes, _ = np.linalg.svd(third.reshape(len(mean), -1), full_matrices=False)
+            third = np.hstack([(white.T * (member * column)) @ white for column in white.T])
+            directions, sizes, _ = np.linalg.svd(third, full_matrices=False)
             leans.append((sizes[0], directions[:, 0]))
         k = max(range(len(leans)), key=lambda index: leans[index][0])
         direction = leans[k][1]
@@ -102,6 +112,13 @@ class Proposal:
         narrower = self.axes[k] - 0.3 * np.outer(self.axes[k] @ direction, direction)
         return Proposal(
             np.append(np.delete(self.shares, k), [self.shares[k] / 2] * 2),
-            np.vstack([np.delete(self.means, k, 0), self.means[k] + offset, self.means[k] - offset]),
+            np.vstack(
+                [np.delete(self.means, k, 0), self.means[k] + offset, self.means[k] - offset]
+            ),
             np.concatenate([np.delete(self.axes, k, 0), [narrower, narrower]]),
         )
+
+
+def _principal_axes(covariance: Floats) -> Floats:
+    variances, directions = np.linalg.eigh(covariance)
+    return np.asarray(directions * np.sqrt(np.maximum(variances, 1e-15 * variances[-1])))

@@ -69,7 +69,12 @@ def _pivot(config: RelationConfig, sample: RelationSample) -> float:
     if config.pivot is None:
         return round(float(np.median(x)), 2 - math.floor(math.log10(x.std())))
     far = config.pivot > x.max() + 5 * np.ptp(x)
-    if config.log_x and far and config.pivot > 0 and x.min() - 1 < math.log10(config.pivot) < x.max() + 1:
+    if (
+        config.log_x
+        and far
+        and config.pivot > 0
+        and x.min() - 1 < math.log10(config.pivot) < x.max() + 1
+    ):
         raise InputError(
             f"pivot = {config.pivot:g} looks linear, but with log_x it is a logarithm. "
             f"Write {math.log10(config.pivot):.6g}."
@@ -94,7 +99,9 @@ class _RelationPlan(Plan):
 
     def execute(self, runner: TaskRunner) -> Findings:
         config, model = self.config, self.model
-        task = partial(fit_model, model, self.sampler, config, sandwich=config.treatment == "parent")
+        task = partial(
+            fit_model, model, self.sampler, config, sandwich=config.treatment == "parent"
+        )
         posterior = runner.run({"relation": task})["relation"]
         check = checks.predictive_check(model, posterior, TaskContext("check", config.seed).rng())
         notes = list(self.sample.notes)

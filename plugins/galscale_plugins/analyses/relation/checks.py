@@ -24,7 +24,9 @@ STATISTICS = {
 }
 
 
-def predictive_check(model: Relation, posterior: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
+def predictive_check(
+    model: Relation, posterior: xr.Dataset, rng: np.random.Generator
+) -> xr.Dataset:
     """Residuals of all galaxies, and summaries of the data beside those of replica catalogues."""
     theta = np.column_stack([posterior[name].values.ravel() for name in model.priors])
     line = np.median(theta[:, :3], axis=0)

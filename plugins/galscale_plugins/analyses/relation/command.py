@@ -36,7 +36,9 @@ def fit_command(
     y_err_hi: Annotated[str | None, _option("COL|N", "...and its upper error.")] = None,
     log_x: Annotated[bool, typer.Option("--log-x", help="Fit log10 of a linear x.")] = False,
     log_y: Annotated[bool, typer.Option("--log-y", help="Fit log10 of a linear y.")] = False,
-    x_min: Annotated[str | None, _option("COL|N", "Lower limit on observed x, in its units.")] = None,
+    x_min: Annotated[
+        str | None, _option("COL|N", "Lower limit on observed x, in its units.")
+    ] = None,
     x_max: Annotated[str | None, _option("COL|N", "Upper limit on observed x.")] = None,
     pivot: Annotated[float | None, _option("N", "Where the intercept holds.", "median x")] = None,
     weight: Annotated[str | None, _option("COL", "Weights, such as 1 / P(targeted).")] = None,

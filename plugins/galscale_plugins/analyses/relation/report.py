@@ -31,7 +31,9 @@ def sections(fit: Fit) -> Iterator[Section]:
     )
     rows = zip(check["test_name"].values, check["surprise"].values, strict=True)
     table = Table(
-        "relation_check", ["statistic", "deviation"], [[str(n), round(float(v), 1)] for n, v in rows]
+        "relation_check",
+        ["statistic", "deviation"],
+        [[str(n), round(float(v), 1)] for n, v in rows],
     )
     yield Section("Posterior-predictive check", [text, table, _predictive(fit)])
 
@@ -40,7 +42,9 @@ def _cloud(axes: "Axes", x: Floats, y: Floats) -> None:
     if len(x) > _MOST_POINTS:
         axes.hexbin(x, y, gridsize=90, bins="log", cmap="Greys", linewidths=0, rasterized=True)
     else:
-        size, alpha = (4, 0.9) if len(x) <= _MOST_ERROR_BARS else (2.2, min(0.6, 22 / len(x) ** 0.5))
+        size, alpha = (
+            (4, 0.9) if len(x) <= _MOST_ERROR_BARS else (2.2, min(0.6, 22 / len(x) ** 0.5))
+        )
         axes.plot(x, y, "o", ms=size, mew=0, color=_GREY, alpha=alpha, rasterized=True, zorder=1)
 
 
@@ -70,7 +74,11 @@ def _relation(fit: Fit, galaxies: Galaxies) -> Plot:
     expected = np.median(intercept) + np.median(slope) * (check["true_x_mean"] - pivot)
     axes.plot(check["x_grid"], expected, color="C1", lw=1.3, label="expected at observed x")
     for limit in (galaxies.x_min, galaxies.x_max):
-        if np.isfinite(limit).all() and not np.ptp(limit) and grid[0] - np.ptp(grid) / 5 < limit[0] < grid[-1] + np.ptp(grid) / 5:
+        if (
+            np.isfinite(limit).all()
+            and not np.ptp(limit)
+            and grid[0] - np.ptp(grid) / 5 < limit[0] < grid[-1] + np.ptp(grid) / 5
+        ):
             axes.axvline(limit[0], color="k", ls=":", lw=1)
     axes.set(xlabel=fit.details["x_label"], ylabel=fit.details["y_label"])
     figure.legend(loc="outside upper center", ncols=5, fontsize=8.5, columnspacing=1.2)

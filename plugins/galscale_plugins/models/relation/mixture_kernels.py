@@ -51,7 +51,9 @@ def _components(
             spacing * spacing * x_precision + d * d * p
         )
         peak = min(max(peak, 0.0), len(w) - 1.0)
-        scale[b] = -0.5 * ((x - first - peak * spacing) ** 2 * x_precision + (r - d * peak) ** 2 * p)
+        scale[b] = -0.5 * (
+            (x - first - peak * spacing) ** 2 * x_precision + (r - d * peak) ** 2 * p
+        )
         total[b], precision[b], residual[b], rise[b] = 0.0, p, r, d
         decay[b] = exp(-spacing * spacing * x_precision - d * d * p)
     for k in range(len(w)):

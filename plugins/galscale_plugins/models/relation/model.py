@@ -38,10 +38,12 @@ class Relation(PopulationModel):
         self.support = {"scatter": (0, math.inf), **self.treatment.support}
 
     def pointwise(self, theta: Floats) -> Floats:
-        return self._evaluate(theta, np.ones(len(self.galaxies)), rows=len(self.galaxies)).T
+        count = len(self.galaxies)
+        return self._evaluate(theta, np.ones(count), rows=count).T + self.treatment.offset
 
     def log_likelihood(self, theta: Floats) -> Floats:
-        return self._evaluate(theta, self.galaxies.weight, rows=1)[0]
+        weight = self.galaxies.weight
+        return np.asarray(self._evaluate(theta, weight, rows=1)[0] + weight @ self.treatment.offset)
 
     def _evaluate(self, theta: Floats, weight: Floats, rows: int) -> Floats:
         # Whole SIMD registers are quicker than a ragged end.

@@ -1,47 +1,47 @@
 """The default treatment: the distribution of true x describes the population before the cut.
 
-    P(x, y) = int N(x | m) P(y | m) p(m) dm / int Phi((m - x_min) / x_err) p(m) dm
+P(x, y) = int N(x | m) P(y | m) p(m) dm / int Phi((m - x_min) / x_err) p(m) dm
 """
 
-import math
+from collections.abc import Callable
 
 import numpy as np
 
 from galscale import Floats, Normal
 from galscale_plugins.models.relation import mixture_kernels
 from galscale_plugins.models.relation.data import Galaxies
-from galscale_plugins.models.relation.parent_shape import choose_shape
+from galscale_plugins.models.relation.parent_choice import choose_shape
+from galscale_plugins.models.relation.stand_in import gaussian_stand_in
 from galscale_plugins.models.relation.treatment import Treatment, observe_within
 
 
 class ParentTreatment(Treatment):
     def __init__(self, galaxies: Galaxies, pivot: float) -> None:
         self.shape = choose_shape(galaxies)
-        self.guess = self.shape.best
+        self.guess = np.zeros(self.shape.basis.shape[1])
         self.priors = {f"parent_{i + 1}": Normal(0, 1) for i in range(len(self.guess))}
         self.support = {}
         means = self.shape.means
         self._grid = (float(means[0] - pivot), float(means[1] - means[0]), self.shape.width)
         passes = self.shape.passes(galaxies) if galaxies.limited else np.empty((len(galaxies), 0))
-        self._jacobian = np.zeros(len(galaxies))
         x = (galaxies.x - pivot, galaxies.x_err)
+        self._kernel: Callable[..., None]
         self._data: tuple[object, ...]
         if galaxies.y_is_gaussian:
-            self._kernel, self._data = mixture_kernels.gaussian_y, (*x, *galaxies.rough_y(), passes)
-            if galaxies.log_y:  # a density in linear y, as it is when there are errors
-                self._jacobian = -np.log(galaxies.y * math.log(10))
+            y, y_err, self.offset = gaussian_stand_in(galaxies)
+            self._kernel, self._data = mixture_kernels.gaussian_y, (*x, y, y_err, passes)
         else:
             # An exact y is the limit of a very precise one.
             least = 1e-5 * (np.abs(galaxies.y) if galaxies.log_y else galaxies.y.std())
             least = np.maximum(least, 0.02 * np.maximum(galaxies.y_err_lo, galaxies.y_err_hi))
             errors = np.maximum(galaxies.y_err_lo, least), np.maximum(galaxies.y_err_hi, least)
+            self.offset = np.zeros(len(galaxies))
             self._kernel = mixture_kernels.split_normal_y
             self._data = (*x, galaxies.y, *errors, galaxies.log_y, passes)
 
     def add(self, line: Floats, shape: Floats, weight: Floats, out: Floats) -> None:
         weights = np.ascontiguousarray(self.shape.weights(shape).T)
         self._kernel(*self._data, weight, line, weights, self._grid, out)
-        out += (weight * self._jacobian).reshape(len(out), -1).sum(axis=1, keepdims=True)
 
     def draw_x(
         self, shape: Floats, galaxies: Galaxies, rng: np.random.Generator

@@ -2,7 +2,8 @@
 
     P(x, y) = int N(x | m) N(y | m) p(m) / Phi((m - x_min) / x_err) dm       (eqs. 26 and 40)
 
-with a skew-normal p(m) (eqs. 14 and 15).
+with a skew-normal p(m) (eqs. 14 and 15). It is sampled by its mean, sd and shape, since the
+posterior of the paper's location and scale is a thin arc.
 """
 
 import math
@@ -30,41 +31,49 @@ class PublishedTreatment(Treatment):
         mean = float(np.average(galaxies.x, weights=galaxies.weight))
         sd = weighted_sd(galaxies.x, galaxies.weight)
         self.priors = {
-            "x_location": Uniform(mean - 5 * sd, mean + 5 * sd),
-            "x_scale": Uniform(0.05 * sd, 5 * sd),
+            "x_mean": Uniform(mean - 5 * sd, mean + 5 * sd),
+            "x_sd": Uniform(0.05 * sd, 5 * sd),
             "x_shape": Uniform(-15, 15),
         }
-        self.support = {"x_scale": (0, math.inf)}
+        self.support = {"x_sd": (0, math.inf)}
         self.guess = _skew_normal_by_moments(galaxies, mean)
         self._pivot = pivot
+        y, y_err, self.offset = gaussian_stand_in(galaxies)
         self._data = (
             galaxies.x - pivot,
             np.maximum(galaxies.x_err, 1e-7 * sd),
             np.maximum(galaxies.x_min - pivot, -1e6 * sd + galaxies.x.min() - pivot),
             np.maximum(galaxies.x_limit_err, galaxies.x_err).clip(min=1e-7 * sd),
-            *gaussian_stand_in(galaxies),
+            y,
+            y_err,
         )
 
     def add(self, line: Floats, shape: Floats, weight: Floats, out: Floats) -> None:
-        skew = np.ascontiguousarray((shape - [self._pivot, 0, 0]).T)
-        _likelihood(*self._data, weight, line, skew, out)
+        location, scale, skew = _location_scale_shape(*shape.T)
+        rows = np.array([location - self._pivot, scale, skew])
+        _likelihood(*self._data, weight, line, rows, out)
 
     def draw_x(
         self, shape: Floats, galaxies: Galaxies, rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
-        location, scale, skew = shape
+        location, scale, skew = _location_scale_shape(*shape)
         folded, plain = rng.normal(size=(2, len(galaxies)))
         true = location + scale * (skew * np.abs(folded) + plain) / math.hypot(1, skew)
         return true, observe_within(true, galaxies.x_err, galaxies, rng)
+
+
+def _location_scale_shape(mean: Floats, sd: Floats, shape: Floats) -> tuple[Floats, Floats, Floats]:
+    shift = math.sqrt(2 / math.pi) * shape / np.hypot(1, shape)
+    scale = sd / np.sqrt(1 - shift**2)
+    return mean - scale * shift, scale, shape
 
 
 def _skew_normal_by_moments(galaxies: Galaxies, mean: float) -> Floats:
     sd = galaxies.spread()
     skewness = np.average(((galaxies.x - mean) / sd) ** 3, weights=galaxies.weight)
     offset = np.cbrt(2 * np.clip(skewness, -0.85, 0.85) / (4 - math.pi))
-    scale = math.hypot(1, offset)
-    delta = math.sqrt(math.pi / 2) * offset / scale
-    return np.array([mean - sd * offset, sd * scale, delta / math.sqrt(1 - delta**2)])
+    delta = math.sqrt(math.pi / 2) * offset / math.hypot(1, offset)
+    return np.array([mean, sd, delta / math.sqrt(1 - delta**2)])
 
 
 @inline
@@ -99,7 +108,10 @@ def _likelihood(
             of_y = 1 / (line[2, b] ** 2 + y_err[i] ** 2 + _TINY)
             of_parent = 1 / (skew[1, b] ** 2 + _TINY)
             p = of_x + of_parent + slope * slope * of_y
-            m = x[i] + ((location[b] - x[i]) * of_parent + slope * (offset - slope * x[i]) * of_y) / p
+            m = (
+                x[i]
+                + ((location[b] - x[i]) * of_parent + slope * (offset - slope * x[i]) * of_y) / p
+            )
             misfit = (m - x[i]) ** 2 * of_x + (m - location[b]) ** 2 * of_parent
             misfit += (offset - slope * m) ** 2 * of_y
             a = skew[2, b] * math.sqrt(of_parent)

@@ -5,6 +5,8 @@ relation, it gives the galaxy's true y the same mean and variance as the real li
 (expectation propagation). It then pulls on the line and the scatter as the real one would.
 """
 
+import math
+
 import numpy as np
 
 from galscale import Floats
@@ -14,29 +16,31 @@ _CHUNK = 20_000
 _NODES = np.linspace(-6, 6, 61)
 
 
-def gaussian_stand_in(galaxies: Galaxies) -> tuple[Floats, Floats]:
-    """y and its error on the relation's scale."""
+def gaussian_stand_in(galaxies: Galaxies) -> tuple[Floats, Floats, Floats]:
+    """y and its error on the relation's scale, and what makes ln P a density in y as given."""
     y, error = galaxies.rough_y()
+    offset = -math.log(10) * y - math.log(math.log(10)) if galaxies.log_y else np.zeros(len(y))
     if galaxies.y_is_gaussian:
-        return y, error
+        return y, error, offset
     y, error = y.copy(), np.maximum(error, 1e-6 * y.std())
     design = np.vander(galaxies.x - galaxies.x.mean(), 2)
     variance = y.var()
+    inexact = np.flatnonzero(galaxies.y_err_lo + galaxies.y_err_hi)
     for _ in range(4):
         for _ in range(20):  # the line through the observed x, and the variance about it
             weight = galaxies.weight / (variance + error**2)
             mean = design @ np.linalg.solve(design.T * weight @ design, design.T @ (weight * y))
             excess = np.average((y - mean) ** 2 - error**2, weights=weight**2 / galaxies.weight)
             variance = max(excess, 0.01 * float(np.median(error)) ** 2)
-        for start in range(0, len(y), _CHUNK):
-            rows = slice(start, start + _CHUNK)
-            y[rows], error[rows] = _match(galaxies[rows], mean[rows], variance, y[rows], error[rows])
-    return y, error
+        for rows in np.array_split(inexact, 1 + len(inexact) // _CHUNK):
+            matched = _match(galaxies[rows], mean[rows], variance, y[rows], error[rows])
+            y[rows], error[rows], offset[rows] = matched
+    return y, error, offset
 
 
 def _match(
     galaxies: Galaxies, mean: Floats, variance: float, y: Floats, error: Floats
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, Floats]:
     sd = (1 / variance + 1 / error**2) ** -0.5
     nodes = (sd**2 * (mean / variance + y / error**2))[:, None] + sd[:, None] * _NODES
     miss = (10**nodes if galaxies.log_y else nodes) - galaxies.y[:, None]
@@ -46,6 +50,9 @@ def _match(
     centre = np.average(nodes, axis=1, weights=share)
     spread = np.average((nodes - centre[:, None]) ** 2, axis=1, weights=share)
     gained = np.maximum(1 / np.maximum(spread, 1e-12 * variance) - 1 / variance, 0.003 / variance)
-    exact = galaxies.y_err_lo + galaxies.y_err_hi == 0
-    matched = centre + (centre - mean) / (variance * gained)
-    return np.where(exact, y, matched), np.where(exact, error, gained**-0.5)
+    y = centre + (centre - mean) / (variance * gained)
+    area = share.sum(axis=1) * sd * (_NODES[1] - _NODES[0])
+    area *= 2 / (galaxies.y_err_lo + galaxies.y_err_hi) / math.sqrt(2 * math.pi * variance)
+    total = variance + 1 / gained
+    offset = np.log(area) + 0.5 * (np.log(total) + (y - mean) ** 2 / total - misfit.min(axis=1))
+    return y, gained**-0.5, offset

@@ -16,6 +16,8 @@ class Treatment(ABC):
     priors: Mapping[str, Prior]
     support: Mapping[str, tuple[float, float]]
     guess: Floats
+    offset: Floats
+    """The part of each galaxy's ln P that no parameter changes, which `add` leaves out."""
 
     @abstractmethod
     def add(self, line: Floats, shape: Floats, weight: Floats, out: Floats) -> None:
@@ -32,7 +34,9 @@ class Treatment(ABC):
         """True and observed x of new galaxies with these errors, that pass these limits."""
 
 
-def observe_within(mean: Floats, sd: Floats, galaxies: Galaxies, rng: np.random.Generator) -> Floats:
+def observe_within(
+    mean: Floats, sd: Floats, galaxies: Galaxies, rng: np.random.Generator
+) -> Floats:
     """One draw from N(mean, sd) for each galaxy, truncated to its limits."""
     sd = np.maximum(sd, 1e-100)
     low, high = (galaxies.x_min - mean) / sd, (galaxies.x_max - mean) / sd

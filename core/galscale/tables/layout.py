@@ -1,0 +1,75 @@
+"""Where the header and the data are in a text table, and what separates its values."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from galscale.errors import InputError
+
+_DELIMITERS = ("\t", ";", "|", ",", " ")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_RULE = re.compile(r"[-=+|;,\s]*-{3}[-=+|;,\s]*")
+_HEAD = 400
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    names: list[str]
+    rows: list[str]
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        line = line.replace("\t", " ").strip()
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def find_layout(text: str) -> Layout:
+    lines = [line for line in text.split("\n") if line.strip(' \t,;|"')]
+    plain = [i for i, line in enumerate(lines) if "#" not in line or not _is_comment(line)]
+    head = plain[:_HEAD]
+    problem = "the table has no rows of numbers, in two or more columns"
+    for delimiter, count in _delimiters([lines[i] for i in head[len(head) // 2 :]]):
+        cells = {i: _cells(lines[i], delimiter, count) for i in range(head[-1] + 1)}
+        first = next(i for i in head if _has_number(cells[i]))
+        above = [i for i in range(first) if cells[i] and not _has_number(cells[i])]
+        if not above:
+            problem = f"no line above the data names its {count} columns. Add a header line"
+            continue
+        # A padded title has fewer distinct cells. Names come below comments, and above units.
+        order = {i: (1, -i) if i in head else (0, i) for i in above}
+        header = max(above, key=lambda i: (len(set(cells[i]) - {""}), order[i]))
+        # Units, and a rule of dashes, can stand between the names and the data.
+        start = max(i for i in range(header, first) if i in above or _RULE.fullmatch(lines[i]))
+        rows = [lines[i] for i in plain if i > start and lines[i] != lines[header]]
+        return Layout(delimiter, cells[header], rows)
+    raise InputError(problem)
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith("#") and not line.lstrip().startswith("#N/A")
+
+
+def _has_number(cells: list[str]) -> bool:
+    return any(map(_NUMBER.fullmatch, cells))
+
+
+def _cells(line: str, delimiter: str, count: int) -> list[str]:
+    """The line's values if it has as many as a row of data, or else nothing."""
+    if _RULE.fullmatch(line):
+        return []
+    readings = (split_line(each, delimiter) for each in (line.lstrip("# "), line))
+    return next((cells for cells in readings if len(cells) == count), [])
+
+
+def _delimiters(rows: list[str]) -> Iterator[tuple[str, int]]:
+    """Each delimiter that splits most rows into one number of values, with that number."""
+    for delimiter in _DELIMITERS if rows else ():
+        split = [split_line(row, delimiter) for row in rows]
+        count, agreeing = Counter(map(len, split)).most_common(1)[0]
+        numeric = any(_has_number(cells) for cells in split if len(cells) == count)
+        if count > 1 and 2 * agreeing >= len(rows) and numeric:
+            yield delimiter, count

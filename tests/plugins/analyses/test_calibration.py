@@ -1,0 +1,78 @@
+"""Seeded recovery tests. tests/benchmarks/calibration.py is the full version."""
+
+import numpy as np
+import pytest
+
+import galscale
+from reference.calibration import CASES, SHALLOW, STEEP, assert_calibrated, one_round, scores
+
+GAUSSIAN_Y = [name for name, truth in CASES.items() if not truth.get("log_y")]
+
+
+@pytest.mark.parametrize("case", GAUSSIAN_Y)
+def test_unbiased_under_limits(case):
+    assert_calibrated([one_round(CASES[case], seed) for seed in range(16)])
+
+
+@pytest.mark.parametrize("case", sorted(CASES.keys() - GAUSSIAN_Y))
+@pytest.mark.parametrize("treatment", ["parent", "published"])
+def test_unbiased_with_linear_y_errors(case, treatment):
+    truth = CASES[case] | {"x_min": 9.0}  # no cut, which the published treatment approximates
+    assert np.abs(one_round(truth, 0, n=8000, treatment=treatment)[0]).max() < 3.5
+
+
+def test_ignoring_the_limit_would_be_visibly_wrong():
+    truth = CASES["Schechter, limit 11.0, x error 0.13"]
+    assert abs(one_round(truth, 0, x_min="none")[0, 1]) > 8
+
+
+@pytest.mark.parametrize("growth", [0, 1], ids=["constant errors", "constant fractions"])
+def test_linear_x_errors_convert_without_bias(growth):
+    rng = np.random.default_rng(0)
+    true_x = rng.normal(2.3, 0.12, 60_000)
+    x = rng.normal(10**true_x, 20 * (10**true_x / 200) ** growth)
+    # A catalogue can only quote the error that goes with the measured value.
+    table = {
+        "x": x,
+        "x_err": 20 * (x / 200) ** growth,
+        "y": rng.normal(11 + 2 * (true_x - 2.3), 0.15),
+    }
+    result = galscale.fit(table, log_x=True, y_err=0, x_min=170, pivot=2.3, ess=400, progress=False)
+    assert np.abs(scores(result, {"intercept": 11, "slope": 2, "scatter": 0.15})[0]).max() < 3.5
+
+
+def weighted_round(seed):
+    """Targeting that favours high x and high y, undone by weights that span a factor of 20."""
+    mock = galscale.mock("relation", n=3000, seed=seed, mock=SHALLOW)
+    chance = (0.25 * np.exp(2 * (mock["x"] - 11.4) + 3 * (mock["y"] - 2.3))).clip(0.05, 1)
+    targeted = np.random.default_rng(seed).random(3000) < chance.values
+    sample = mock.assign(w=1 / chance).isel(galaxy=targeted)
+    return scores(galscale.fit(sample, weight="w", pivot=11.321, ess=400, progress=False), SHALLOW)
+
+
+def test_uneven_weights_give_errors_that_cover():
+    assert_calibrated([weighted_round(seed) for seed in range(80)])
+
+
+def test_an_undeclared_cut_is_found_and_fitted():
+    truth = {**STEEP, "parent": "schechter", "x_err": 0.13}
+    mock = galscale.mock("relation", n=5000, mock=truth)
+    for sign, option in ((1, "--x-min"), (-1, "--x-max")):
+        table = {"x": sign * mock["x"].values, "y": mock["y"].values}
+        errors = {"x_err": mock["x_err"].values, "y_err": mock["y_err"].values}
+        result = galscale.fit(table | errors, pivot=sign * 11.321, progress=False)
+        assert option in result.fit.notes[0]
+        assert np.abs(scores(result, STEEP | {"slope": -0.33 * sign})[0]).max() < 3.5
+
+
+def test_a_limit_declared_too_low_is_raised_to_the_edge():
+    mock = galscale.mock("relation", n=2000)
+    assert "x starts abruptly at 11" in galscale.dry_run("relation", catalog=mock, x_min=10.5)
+
+
+@pytest.mark.parametrize("parent", ["gaussian", "two-humped"])
+@pytest.mark.parametrize("x_min", [0.0, 11.0], ids=["uncut", "declared"])
+def test_no_false_alarm_about_cuts(parent, x_min):
+    for n in (10, 100, 1000, 10_000):
+        mock = galscale.mock("relation", n=n, seed=n, mock={"parent": parent, "x_min": x_min})
+        assert "abruptly" not in galscale.dry_run("relation", catalog=mock)
