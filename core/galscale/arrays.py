@@ -34,4 +34,4 @@ def resample(weights: Floats, size: int, rng: np.random.Generator) -> NDArray[np
     order = rng.permutation(len(weights))
     edges = np.cumsum(weights[order])
     marks = (np.arange(size) + rng.random()) * edges[-1] / size
-    return order[np.searchsorted(edges, marks).clip(max=len(order) - 1)]
+    return np.asarray(order[np.searchsorted(edges, marks).clip(max=len(order) - 1)])

@@ -105,6 +105,10 @@ class PopulationModel(ABC):
         """A parameter vector near each peak of the posterior, or None to search the prior."""
         return None
 
+    def approximation(self) -> PopulationModel | None:
+        """A much cheaper model with the same parameters. A sampler must check it before use."""
+        return None
+
 
 class Sampler(ABC):
     """Draws from a posterior, and says whether the draws can be trusted."""

@@ -8,6 +8,7 @@ import math
 import re
 from abc import ABC, abstractmethod
 from dataclasses import astuple, dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -147,7 +148,7 @@ class Fixed(Prior):
 _KINDS = {kind.__name__.lower(): kind for kind in (Uniform, LogUniform, Normal, Fixed)}
 
 
-def parse_prior(spec: object) -> Prior:
+def parse_prior(spec: Any) -> Prior:
     """A prior from `"normal(0.2, 0.05)"` and the like, a pair (uniform) or a number (fixed)."""
     try:
         match spec:

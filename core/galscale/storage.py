@@ -19,7 +19,8 @@ def _group(index: int, name: str) -> str:
 
 
 def save(result: Result, path: Path) -> None:
-    groups, fits = {}, {}
+    groups: dict[str, xr.Dataset] = {}
+    fits = {}
     for index, (name, fit) in enumerate(result.fits.items()):
         arrays = {"posterior": fit.posterior, "observed_data": fit.observed_data, **fit.groups}
         groups |= {f"{_group(index, name)}/{key}": _packed(each) for key, each in arrays.items()}

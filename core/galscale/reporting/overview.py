@@ -16,13 +16,13 @@ def parameter_table(name: str, fit: Fit) -> Table:
     return Table(
         f"{name}_parameters",
         ["parameter", "median", "sd", "q16", "q84", "ess", "prior"],
-        [[key, *estimate, priors[key]] for key, estimate in fit.parameters.items()],
+        [(key, *estimate, priors[key]) for key, estimate in fit.parameters.items()],
         error_column="sd",
     )
 
 
 def derived_table(result: Result) -> Table:
-    rows = [[name, each["value"], each["sd"]] for name, each in result.derived.items()]
+    rows = [(name, each["value"], each["sd"]) for name, each in result.derived.items()]
     return Table("derived", ["quantity", "value", "sd"], rows, error_column="sd")
 
 

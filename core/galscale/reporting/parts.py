@@ -33,7 +33,9 @@ class Table:
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         sides = [str.rjust if numeric else str.ljust for numeric in self.numeric()]
         return "\n".join(
-            "  ".join(side(*each) for side, *each in zip(sides, line, widths, strict=True)).rstrip()
+            "  ".join(
+                pad(cell, n) for pad, cell, n in zip(sides, line, widths, strict=True)
+            ).rstrip()
             for line in lines
         )
 

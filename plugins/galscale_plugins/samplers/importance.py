@@ -14,14 +14,14 @@ from galscale_plugins.samplers.proposal import Proposal
 _BATCH = 1024
 _ROUNDS = 12
 _MOST_COMPONENTS = 16
-_GOOD_EFFICIENCY = 0.6
+_GOOD_EFFICIENCY = 0.45
 _POOR_EFFICIENCY = (0.25, 0.15, 0.08, 0.04, 0.01)
 """Effective draws per draw below which each attempt is given up."""
 
 
 def _relative(log_weights: Floats) -> Floats:
     if not np.isfinite(log_weights).any():
-        return np.ones(len(log_weights)) * (np.arange(len(log_weights)) == 0)
+        return np.eye(1, len(log_weights)).ravel()
     return np.asarray(np.exp(log_weights - log_weights.max()))
 
 
@@ -48,7 +48,7 @@ def learn_proposal(target: Target, goal: Goal, context: TaskContext) -> Proposal
         tried.append(proposal.guarded())
         new = tried[-1].draw(_BATCH, context.rng("learn", number))
         new_heights = target.log_posterior(new)
-        weights = _relative(new_heights - tried[-1].log_density(new))
+        weights, _ = pareto_smoothed(_relative(new_heights - tried[-1].log_density(new)))
         worst = min(worst, effective_size(weights) / _BATCH)
         if worst > _GOOD_EFFICIENCY:
             proposal = proposal.refitted(new, weights, components=1)

@@ -8,6 +8,7 @@ import galscale
 from galscale import Goal, Target, TaskContext, Uniform
 from galscale.testing import GaussianMean, SamplerContract
 from galscale_plugins.models.relation.model import LINE
+from galscale_plugins.samplers import auto as auto_module
 from galscale_plugins.samplers import importance
 from galscale_plugins.samplers.pareto import TRUSTED_K, pareto_smoothed
 
@@ -126,3 +127,26 @@ def test_a_bad_proposal_gives_a_bad_k():
     k = pareto_smoothed(stats.expon.pdf(z, scale=20) / stats.expon.pdf(z))[1]
     assert k == pytest.approx(0.95, abs=0.2)
     assert k > TRUSTED_K
+
+
+@pytest.mark.parametrize("y_err", [8.7, 42])
+def test_the_surrogate_gives_the_exact_posterior(y_err, monkeypatch):
+    catalog = galscale.mock("relation", n=2500, mock={"log_y": True, "y_err": y_err})
+    quick = galscale.fit(catalog, log_y=True, progress=False)
+    monkeypatch.setattr(auto_module, "TOLERANCE", 0)
+    exact = galscale.fit(catalog, log_y=True, progress=False)
+    assert "surrogate_error" not in exact.fit.summary["sampling"]
+    assert y_err > 10 or "surrogate_error" in quick.fit.summary["sampling"]
+    for name in LINE:  # the same proposal and seed, so no sampling noise comes between them
+        ours, theirs = quick.parameters[name], exact.parameters[name]
+        assert ours[:4] == pytest.approx(theirs[:4], abs=0.02 * ours.sd)
+    evidence = (each.fit.summary["log_evidence"]["value"] for each in (quick, exact))
+    assert next(evidence) == pytest.approx(next(evidence), abs=0.01)
+
+
+def test_a_wrong_approximation_is_not_used():
+    model = Surface(curved)
+    model.approximation = lambda: Surface(lambda a, b: curved(a, b) + 0.3 * np.sin(5 * a))
+    draws = named("auto").sample(Target(model), Goal(), TaskContext())
+    assert "surrogate_error" not in draws.diagnostics
+    assert_matches_grid(draws, model)

@@ -99,7 +99,7 @@ def _residuals(fit: Fit, galaxies: Galaxies) -> Plot:
         weight = galaxies.weight[rows]
         point = np.average([galaxies.x[rows], residual[rows]], axis=1, weights=weight)
         error = weighted_sd(residual[rows], weight) * np.linalg.norm(weight) / weight.sum()
-        axes.errorbar(*point, error, fmt="o", color="C1", ms=4, zorder=3)
+        axes.errorbar(point[0], point[1], error, fmt="o", color="C1", ms=4, zorder=3)
     axes.set(xlabel=fit.details["x_label"], ylabel=f"residual in {fit.details['y_label']}")
     caption = "Residuals from the value expected at each observed x, with their binned means."
     return Plot("relation_residuals", figure, caption)

@@ -64,7 +64,7 @@ def select(config: RelationConfig, catalog: xr.Dataset) -> RelationSample:
 
 def _terms(sources: Sources) -> list[Term]:
     x = str(sources["x"])
-    kinds = {"x_min": LowerLimit, "x_max": UpperLimit}
+    kinds: dict[str, type[LowerLimit | UpperLimit]] = {"x_min": LowerLimit, "x_max": UpperLimit}
     terms: list[Term] = [kind(x, sources[part]) for part, kind in kinds.items() if part in sources]
     return [*terms, Weight(str(sources["weight"]))] if "weight" in sources else terms
 

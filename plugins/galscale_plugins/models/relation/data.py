@@ -72,4 +72,4 @@ class Galaxies:
     def spread(self) -> float:
         """The sd of true x that the moments imply, but at least a third of the observed one."""
         observed = weighted_sd(self.x, self.weight)
-        return math.sqrt(max(observed**2 - np.median(self.x_err) ** 2, observed**2 / 9))
+        return math.sqrt(max(observed**2 - float(np.median(self.x_err)) ** 2, observed**2 / 9))

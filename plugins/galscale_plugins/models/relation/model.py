@@ -1,6 +1,7 @@
 """The relation: true y = intercept + slope (true x - pivot) + N(0, scatter)."""
 
 import math
+from copy import copy
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from galscale_plugins.models.relation.published import PublishedTreatment
 
 TreatmentName: TypeAlias = Literal["parent", "published"]
 LINE = ("intercept", "slope", "scatter")
+_GALAXIES_WORTH_APPROXIMATING = 300
 
 
 class Relation(PopulationModel):
@@ -51,6 +53,14 @@ class Relation(PopulationModel):
         out = np.zeros((rows, len(padded)))
         self.treatment.add(np.ascontiguousarray(padded[:, :3].T), padded[:, 3:], weight, out)
         return out[:, : len(theta)]
+
+    def approximation(self) -> PopulationModel | None:
+        few = len(self.galaxies) < _GALAXIES_WORTH_APPROXIMATING
+        if few or (treatment := self.treatment.approximation(self.galaxies)) is None:
+            return None
+        cheap = copy(self)
+        cheap.treatment = treatment
+        return cheap
 
     def simulate(self, theta: Floats, rng: np.random.Generator) -> xr.Dataset:
         drawn = self.redraw(theta, self.galaxies, rng)
@@ -93,7 +103,7 @@ class Relation(PopulationModel):
         reach = _round_up(10 * height + steepest * abs(self.pivot - galaxies.x.mean()))
         middle = round(float(y.mean()), 1 - math.floor(math.log10(reach)))
         return {
-            "intercept": Uniform(middle - reach, middle + reach),
+            "intercept": Uniform(*(float(f"{middle + side:.12g}") for side in (-reach, reach))),
             "slope": Uniform(-steepest, steepest),
             "scatter": Uniform(0, _round_up(5 * height)),
         }

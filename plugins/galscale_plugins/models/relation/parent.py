@@ -4,6 +4,7 @@ P(x, y) = int N(x | m) P(y | m) p(m) dm / int Phi((m - x_min) / x_err) p(m) dm
 """
 
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 
@@ -23,25 +24,39 @@ class ParentTreatment(Treatment):
         self.support = {}
         means = self.shape.means
         self._grid = (float(means[0] - pivot), float(means[1] - means[0]), self.shape.width)
-        passes = self.shape.passes(galaxies) if galaxies.limited else np.empty((len(galaxies), 0))
-        x = (galaxies.x - pivot, galaxies.x_err)
+        self._x = (galaxies.x - pivot, galaxies.x_err)
+        self._passes: Floats = np.empty((len(galaxies), 0))
+        if galaxies.limited:
+            self._passes = self.shape.passes(galaxies)
         self._kernel: Callable[..., None]
-        self._data: tuple[object, ...]
+        self._y: tuple[object, ...]
         if galaxies.y_is_gaussian:
-            y, y_err, self.offset = gaussian_stand_in(galaxies)
-            self._kernel, self._data = mixture_kernels.gaussian_y, (*x, y, y_err, passes)
+            self._use_gaussian_y(galaxies)
         else:
-            # An exact y is the limit of a very precise one.
-            least = 1e-5 * (np.abs(galaxies.y) if galaxies.log_y else galaxies.y.std())
-            least = np.maximum(least, 0.02 * np.maximum(galaxies.y_err_lo, galaxies.y_err_hi))
-            errors = np.maximum(galaxies.y_err_lo, least), np.maximum(galaxies.y_err_hi, least)
-            self.offset = np.zeros(len(galaxies))
-            self._kernel = mixture_kernels.split_normal_y
-            self._data = (*x, galaxies.y, *errors, galaxies.log_y, passes)
+            self._use_split_normal_y(galaxies)
+
+    def _use_gaussian_y(self, galaxies: Galaxies) -> None:
+        y, y_err, self.offset = gaussian_stand_in(galaxies)
+        self._kernel, self._y = mixture_kernels.gaussian_y, (y, y_err)
+
+    def _use_split_normal_y(self, galaxies: Galaxies) -> None:
+        # An exact y is the limit of a very precise one, and likewise one side of an error.
+        least = 1e-5 * (np.abs(galaxies.y) if galaxies.log_y else galaxies.y.std())
+        least = np.maximum(least, 0.02 * np.maximum(galaxies.y_err_lo, galaxies.y_err_hi))
+        errors = np.maximum(galaxies.y_err_lo, least), np.maximum(galaxies.y_err_hi, least)
+        self._kernel = mixture_kernels.split_normal_y
+        self._y, self.offset = (galaxies.y, *errors, galaxies.log_y), np.zeros(len(galaxies))
+
+    def approximation(self, galaxies: Galaxies) -> Treatment | None:
+        if galaxies.y_is_gaussian:
+            return None
+        cheap = copy(self)
+        cheap._use_gaussian_y(galaxies)
+        return cheap
 
     def add(self, line: Floats, shape: Floats, weight: Floats, out: Floats) -> None:
         weights = np.ascontiguousarray(self.shape.weights(shape).T)
-        self._kernel(*self._data, weight, line, weights, self._grid, out)
+        self._kernel(*self._x, *self._y, self._passes, weight, line, weights, self._grid, out)
 
     def draw_x(
         self, shape: Floats, galaxies: Galaxies, rng: np.random.Generator

@@ -6,7 +6,7 @@ changes the relation little, but makes the posterior far harder to sample.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -96,11 +96,11 @@ def _binned(galaxies: Galaxies) -> Galaxies:
         key = key * count + rank(values, count)
     _, first, cell = np.unique(key, return_index=True, return_inverse=True)
     weight = np.bincount(cell, galaxies.weight)
-    means = {
+    means: dict[str, Any] = {
         name: np.bincount(cell, galaxies.weight * getattr(galaxies, name)) / weight
         for name in ("x", "x_err", "x_min", "x_max", "x_limit_err")
     }
-    return replace(galaxies[first], weight=weight, **means)
+    return replace(galaxies[first], weight=weight.astype(float), **means)
 
 
 def _fit(shape: ParentShape, roughness: Roughness, cells: Galaxies) -> _Outline:

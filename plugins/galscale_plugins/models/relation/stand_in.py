@@ -1,8 +1,8 @@
 """A Gaussian error on y that stands in for a linear or asymmetric one.
 
-The published treatment needs Gaussian errors. Each stand-in is chosen so that, around the fitted
-relation, it gives the galaxy's true y the same mean and variance as the real likelihood does
-(expectation propagation). It then pulls on the line and the scatter as the real one would.
+The published treatment needs Gaussian errors, and the parent one is far quicker with them. Around
+the fitted relation, each stand-in gives the galaxy's true y the same mean and variance as the real
+likelihood does (expectation propagation). It then pulls on the line and scatter as that would.
 """
 
 import math
@@ -12,8 +12,8 @@ import numpy as np
 from galscale import Floats
 from galscale_plugins.models.relation.data import Galaxies
 
-_CHUNK = 20_000
-_NODES = np.linspace(-6, 6, 61)
+_CHUNK = 4000
+_NODES = np.linspace(-5.4, 5.4, 19)
 
 
 def gaussian_stand_in(galaxies: Galaxies) -> tuple[Floats, Floats, Floats]:
@@ -26,8 +26,8 @@ def gaussian_stand_in(galaxies: Galaxies) -> tuple[Floats, Floats, Floats]:
     design = np.vander(galaxies.x - galaxies.x.mean(), 2)
     variance = y.var()
     inexact = np.flatnonzero(galaxies.y_err_lo + galaxies.y_err_hi)
-    for _ in range(4):
-        for _ in range(20):  # the line through the observed x, and the variance about it
+    for _ in range(3):
+        for _ in range(6):  # the line through the observed x, and the variance about it
             weight = galaxies.weight / (variance + error**2)
             mean = design @ np.linalg.solve(design.T * weight @ design, design.T @ (weight * y))
             excess = np.average((y - mean) ** 2 - error**2, weights=weight**2 / galaxies.weight)
@@ -43,7 +43,7 @@ def _match(
 ) -> tuple[Floats, Floats, Floats]:
     sd = (1 / variance + 1 / error**2) ** -0.5
     nodes = (sd**2 * (mean / variance + y / error**2))[:, None] + sd[:, None] * _NODES
-    miss = (10**nodes if galaxies.log_y else nodes) - galaxies.y[:, None]
+    miss = (np.exp(math.log(10) * nodes) if galaxies.log_y else nodes) - galaxies.y[:, None]
     width = np.where(miss > 0, galaxies.y_err_hi[:, None], galaxies.y_err_lo[:, None])
     misfit = (miss / np.maximum(width, 1e-100)) ** 2 + (nodes - mean[:, None]) ** 2 / variance
     share = np.exp(-0.5 * (misfit - misfit.min(axis=1, keepdims=True)))

@@ -27,6 +27,10 @@ class Treatment(ABC):
         columns. `shape` has a row of this treatment's own parameters for each.
         """
 
+    def approximation(self, galaxies: Galaxies) -> "Treatment | None":
+        """A much cheaper treatment with the same parameters, if there is one."""
+        return None
+
     @abstractmethod
     def draw_x(
         self, shape: Floats, galaxies: Galaxies, rng: np.random.Generator
