@@ -1,6 +1,7 @@
 """The Python function behind each command."""
 
 import json
+import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -57,7 +58,11 @@ def run(
                 directory.publish(partial(_write_report, result, job.analysis), supersede=False)
             return result
         directory.begin(job.provenance, job.input_files, resume, overwrite)
-        return _publish(job.execute(jobs, directory.work, progress), job, directory, report)
+        try:
+            return _publish(job.execute(jobs, directory.work, progress), job, directory, report)
+        except KeyboardInterrupt:
+            print(f"Interrupted. Add --resume to continue in {out}.", file=sys.stderr)
+            raise
 
 
 def _publish(result: Result, job: Job, directory: RunDirectory, report: bool) -> Result:

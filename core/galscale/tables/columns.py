@@ -63,11 +63,18 @@ def numeric_sample(catalog: xr.Dataset, names: Iterable[str]) -> Sample:
         labels["id"] = ("galaxy", catalog[found].values.astype(str))
     columns = {name: ("galaxy", values) for name, values in numbers.items()}
     sample = Sample(xr.Dataset(columns, coords=labels, attrs=catalog.attrs))
+    if size > 3 and sum(map(_ends_in_total, numbers.values())) > 1:
+        sample = sample.keep(np.arange(size) < size - 1, "row of totals")
     for name in numbers:
         sample = sample.keep(np.isfinite(sample.catalog[name].values), f"blank or NaN in {name}")
         real = ~_placeholders(sample.catalog[name].values)
         sample = sample.keep(real, f"placeholder such as -99 in {name}")
     return sample
+
+
+def _ends_in_total(values: Floats) -> bool:
+    total = values[:-1][np.isfinite(values[:-1])].sum()
+    return bool(total and abs(values[-1] - total) < 1e-3 * abs(total))
 
 
 def _placeholders(values: Floats) -> Mask:

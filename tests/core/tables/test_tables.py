@@ -72,6 +72,10 @@ def test_missing_values_are_left_out(saved, blank):
     assert list(left_out.values()) == [1]
 
 
+def test_a_row_of_totals_is_left_out(saved):
+    assert read(saved(CLEAN + "Total,33.65,640.5\n")) == (EXPECTED, {"row of totals": 1})
+
+
 def test_a_value_that_only_resembles_a_placeholder_is_kept():
     catalog = read_catalog({"sigma": [99.0, 150, 210], "velocity": [-99.0, -250, 300]})
     assert len(numeric_sample(catalog, ["sigma", "velocity"])) == 3

@@ -116,6 +116,17 @@ def test_bad_settings(table, options, message):
         fit(table, **options)
 
 
+def test_a_slip_of_the_decimal_point_is_pointed_out(table):
+    table["y"][4] *= 10
+    assert "Row 5 lies far from all the rest in y" in fit(table).fit.notes[0]
+
+
+def test_only_standard_columns_are_taken_for_limits(table):
+    table.rename_column("x", "mass")
+    table["mass_min"] = table["mass"] - 0.1
+    assert "mass_min" not in galscale.dry_run("relation", catalog=table, x="mass", x_err=0.1)
+
+
 def test_a_cut_in_y_is_refused_by_name(catalog):
     with pytest.raises(InputError, match=r"cut in y \(y >= 2.0\)"):
         fit(catalog.assign_attrs(selection=terms_to_json([LowerLimit("y", 2.0)])))

@@ -55,7 +55,7 @@ class RelationConfig(FitConfig):
     x_min: ColumnOrNumber = Field(
         None,
         description='The lower limit on observed x: a column, a number or "none". '
-        "Default: the file's own, X_min, or a visible edge.",
+        "Default: the file's own, or a visible edge.",
         examples=[11.0],
     )
     x_max: ColumnOrNumber = Field(

@@ -26,6 +26,8 @@ from galscale_plugins.selections.cuts import Cuts
 
 _FEWEST_GALAXIES = 5
 _ROUGH_LOG_X = 0.2
+_WILD = 12
+"""In standard deviations of the other rows."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def select(config: RelationConfig, catalog: xr.Dataset) -> RelationSample:
         # Eq. 11 keeps the count of galaxies; uneven weights carry less information than that.
         total = len(weight) if config.treatment == "published" else effective_size(weight)
         data["weight"] = ("galaxy", weight * total / weight.sum())
-    selected = RelationSample(data, sources, sample.left_out, [])
+    selected = RelationSample(data, sources, sample.left_out, _wild_rows(sample, sources, config))
     for part in ("x_min", "x_max"):
         if getattr(config, part) != "none":
             selected = _adopt_edge(selected, part, config)
@@ -124,6 +126,25 @@ def _refuse_degenerate(sample: Sample, sources: Sources) -> None:
                 f"{source}: {sources[axis]} is constant ({values[0]:g}), so there is no relation "
                 f"to fit. Check the choice of {axis}."
             )
+
+
+def _wild_rows(sample: Sample, sources: Sources, config: RelationConfig) -> list[str]:
+    """A warning for each axis on which some value looks like a slip rather than a galaxy."""
+    notes = []
+    for axis, logarithmic in (("x", config.log_x), ("y", config.log_y)):
+        values = per_galaxy(sample.catalog, sources[axis])
+        scaled = np.log(np.where(values > 0, values, np.nan)) if logarithmic else values
+        low, middle, high = np.quantile(np.nan_to_num(scaled), [0.15, 0.5, 0.85])
+        # Noise can take a linear y to nearly zero, which is harmless.
+        distance = scaled - middle if logarithmic and axis == "y" else np.abs(scaled - middle)
+        if high > low and (wild := np.flatnonzero(distance > _WILD * (high - low) / 2)).size:
+            others = f", and so do {len(wild) - 1:,} more" if len(wild) > 1 else ""
+            notes.append(
+                f"Row {sample.catalog['row'].values[wild[0]]} lies far from all the rest in "
+                f"{sources[axis]} ({values[wild[0]]:g}){others}. One wrong value can set the "
+                "whole fit, so check it."
+            )
+    return notes
 
 
 def _adopt_edge(sample: RelationSample, part: str, config: RelationConfig) -> RelationSample:

@@ -15,6 +15,8 @@ from galscale import (
 from galscale_plugins.analyses.relation.config import RelationConfig
 
 Sources = dict[str, str | float]
+# Elsewhere a column such as mass_min is as likely to be the lower end of an error bar.
+_STANDARD_LIMITED = ("x", "log_mstar", "log_m10")
 
 
 def candidate_columns(config: RelationConfig) -> list[str]:
@@ -22,8 +24,7 @@ def candidate_columns(config: RelationConfig) -> list[str]:
     given = [config.x, config.y, config.x_err, config.y_err, config.y_err_lo, config.y_err_hi]
     given += [config.x_min, config.x_max, config.weight]
     y_err = config.y_err if isinstance(config.y_err, str) else f"{config.y}_err"
-    implied = [f"{config.x}_{end}" for end in ("err", "min", "max")]
-    implied += [y_err, f"{y_err}_lo", f"{y_err}_hi"]
+    implied = [f"{config.x}_err", f"{config.x}_min", y_err, f"{y_err}_lo", f"{y_err}_hi"]
     return [*(name for name in given if isinstance(name, str)), *implied]
 
 
@@ -41,7 +42,8 @@ def find_sources(config: RelationConfig, catalog: xr.Dataset) -> Sources:
         wanted |= {"y_err_lo": f"{y_err}_lo", "y_err_hi": f"{y_err}_hi"}
     else:
         wanted["y_err"] = _error("y", config.y_err, y, catalog)
-    wanted |= {part: find_column(catalog, x + part[1:]) for part in ("x_min", "x_max")}
+    if x.casefold() in _STANDARD_LIMITED:
+        wanted["x_min"] = find_column(catalog, f"{x}_min")
     wanted |= _carried(catalog, x, y)
     chosen = {"x_min": config.x_min, "x_max": config.x_max, "weight": config.weight}
     wanted |= {part: value for part, value in chosen.items() if value is not None}
