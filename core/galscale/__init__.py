@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from galscale.api import catalog as catalog
     from galscale.api import dry_run as dry_run
     from galscale.api import init as init
     from galscale.api import mock as mock
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from galscale.sampling import Draws as Draws
     from galscale.sampling import Goal as Goal
     from galscale.sampling import weighted_ess as weighted_ess
+    from galscale.selection import Flag as Flag
     from galscale.selection import LowerLimit as LowerLimit
     from galscale.selection import Term as Term
     from galscale.selection import UpperLimit as UpperLimit
@@ -64,6 +66,16 @@ if TYPE_CHECKING:
     from galscale.selection import carried_terms as carried_terms
     from galscale.selection import per_galaxy as per_galaxy
     from galscale.storage import load as load
+    from galscale.surveys.build import MappedTable as MappedTable
+    from galscale.surveys.config import SurveyConfig as SurveyConfig
+    from galscale.surveys.layouts import Layout as Layout
+    from galscale.surveys.layouts import read_layouts as read_layouts
+    from galscale.surveys.layouts import stacked as stacked
+    from galscale.surveys.mapping import mapped_columns as mapped_columns
+    from galscale.surveys.matching import match_keys as match_keys
+    from galscale.surveys.matching import pairs_on_sky as pairs_on_sky
+    from galscale.surveys.matching import take_rows as take_rows
+    from galscale.surveys.standard import IMF_OFFSETS as IMF_OFFSETS
     from galscale.tables.columns import find_column as find_column
     from galscale.tables.columns import numeric_sample as numeric_sample
     from galscale.tables.columns import require_column as require_column
@@ -76,7 +88,7 @@ if TYPE_CHECKING:
     from galscale.tasks import TaskRunner as TaskRunner
 
 _PUBLIC = {
-    "api": "dry_run init mock report run",
+    "api": "catalog dry_run init mock report run",
     "arrays": "Floats Mask effective_size resample weighted_quantiles weighted_sd",
     "checkpoints": "Checkpoint",
     "config": "AnalysisConfig Config FitConfig",
@@ -91,8 +103,14 @@ _PUBLIC = {
     "results": "Estimate Findings Fit Result",
     "sample": "Sample",
     "sampling": "Draws Goal weighted_ess",
-    "selection": "LowerLimit Term UpperLimit Weight carried_terms per_galaxy",
+    "selection": "Flag LowerLimit Term UpperLimit Weight carried_terms per_galaxy",
     "storage": "load",
+    "surveys.build": "MappedTable",
+    "surveys.config": "SurveyConfig",
+    "surveys.layouts": "Layout read_layouts stacked",
+    "surveys.mapping": "mapped_columns",
+    "surveys.matching": "match_keys pairs_on_sky take_rows",
+    "surveys.standard": "IMF_OFFSETS",
     "tables.columns": "find_column numeric_sample require_column source_of",
     "tables.read": "read_catalog",
     "tables.write": "write_catalog",

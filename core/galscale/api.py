@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,8 @@ from galscale.interfaces import Analysis
 from galscale.job import ConfigSource, Job, PathLike, gather_settings, make_mock, prepare
 from galscale.registry import Registry, load_registry
 from galscale.results import Result
+from galscale.sample import Sample
+from galscale.surveys.build import Build
 from galscale.tables.write import write_catalog
 
 
@@ -108,7 +111,7 @@ def dry_run(
 ) -> str:
     """Check the settings and the input as `run` would, and say what it would do."""
     job = prepare(analysis, config, catalog, demo, settings, registry or load_registry())
-    return "\n".join(job.plan.describe())
+    return "\n".join([*job.plan.describe(), *(f"Note: {n}" for n in job.provenance["notes"])])
 
 
 def mock(
@@ -130,10 +133,37 @@ def mock(
     return catalog
 
 
-def init(analysis: str, *, registry: Registry | None = None) -> str:
-    """The text of a TOML config that lists and explains every setting of an analysis."""
-    kind = (registry or load_registry()).load("analysis", analysis).config_type
-    return f"## Run with: galscale run {analysis} THIS_FILE\n\n{template(kind)}"
+def catalog(
+    survey: str,
+    files: PathLike | Sequence[PathLike],
+    config: ConfigSource = None,
+    *,
+    cuts: bool = True,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    registry: Registry | None = None,
+    **settings: Any,
+) -> Sample:
+    """A survey's own files as a catalogue in the standard columns.
+
+    The Dataset is the result's `catalog`, and printing the result gives the selection table.
+    With `out`, the survey's diagnostic plots are written beside the catalogue.
+    """
+    build = Build.of(survey, files, gather_settings(config, settings), registry or load_registry())
+    if out is None:
+        return build.run(cuts)
+    return build.write(Path(out).expanduser(), cuts, overwrite)
+
+
+def init(name: str, *, registry: Registry | None = None) -> str:
+    """The text of a TOML config that explains every setting of an analysis or a survey."""
+    registry = registry or load_registry()
+    if name in registry.names("survey"):
+        kind, usage = "survey", f"catalog {name} FILE... --config"
+    else:
+        kind, usage = "analysis", f"run {name}"
+    settings = template(registry.load(kind, name).config_type)
+    return f"## Use with: galscale {usage} THIS_FILE\n\n{settings}"
 
 
 def report(directory: PathLike, *, registry: Registry | None = None) -> Path:

@@ -4,7 +4,7 @@ import json
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
@@ -20,8 +20,10 @@ class Config(BaseModel):
 
 
 class AnalysisConfig(Config):
-    catalog: tuple[str, ...] = Field(
-        (), description="Catalogue files, relative to the config.", examples=[["catalog.csv"]]
+    catalog: tuple[str | dict[str, Any], ...] = Field(
+        (),
+        description="Catalogue files, relative to the config; or [[catalog]] for a survey's files.",
+        examples=[["catalog.csv"]],
     )
     seed: int = Field(0, ge=0, description="The same seed gives the same numbers.")
 
@@ -51,10 +53,17 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error.strerror}.") from None
     except ValueError as error:
         raise InputError(f"{path} is not a UTF-8 TOML file: {error}.") from None
-    if isinstance(files := settings.get("catalog"), str | list):
-        listed = [files] if isinstance(files, str) else files
-        settings["catalog"] = [str(path.parent / Path(str(file)).expanduser()) for file in listed]
-    return settings
+    return dict(_anchored(settings, path.parent))
+
+
+def _anchored(value: Any, folder: Path, key: str = "") -> Any:
+    """Settings with every file name in them made relative to `folder`."""
+    if isinstance(value, dict) and key not in ("columns", "names"):
+        return {name: _anchored(each, folder, name) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_anchored(each, folder, key) for each in value]
+    is_file = isinstance(value, str) and key in ("catalog", "file", "files")
+    return str(folder / Path(value).expanduser()) if is_file else value
 
 
 def parse_assignment(text: str) -> dict[str, Any]:
@@ -89,9 +98,10 @@ def validate(kind: type[ConfigT], settings: Mapping[str, Any]) -> ConfigT:
     # Pydantic ends the path with the member of a union that it tried.
     path = [str(part) for part in error["loc"] if part not in ("float", "int", "str")]
     if error["type"] == "extra_forbidden":
-        table: Any = kind
+        table = kind
         for part in path[:-1]:
-            table = table.model_fields[part].annotation
+            if part in table.model_fields:  # rather than an index or a user's own key
+                table = _table_in(table.model_fields[part].annotation) or table
         raise InputError(
             f"Unknown setting {'.'.join(path)!r}. {suggestion(path[-1], table.model_fields)}"
         )
@@ -100,6 +110,13 @@ def validate(kind: type[ConfigT], settings: Mapping[str, Any]) -> ConfigT:
     else:
         problem = error["msg"] + ("" if error["type"] == "missing" else f", not {error['input']!r}")
     raise InputError(f"Setting {'.'.join(path)}: {problem}." if path else f"{problem}.")
+
+
+def _table_in(annotation: Any) -> Any:
+    """The Config that a field holds, perhaps within a list or a mapping."""
+    if isinstance(annotation, type) and issubclass(annotation, Config):
+        return annotation
+    return next(filter(None, map(_table_in, get_args(annotation))), None)
 
 
 def template(kind: type[Config]) -> str:

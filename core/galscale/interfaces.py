@@ -20,29 +20,55 @@ from galscale.config import AnalysisConfig
 from galscale.priors import Prior
 from galscale.sample import Sample
 from galscale.selection import Term
+from galscale.surveys.config import SurveyConfig
 
 if TYPE_CHECKING:
     from galscale.mocks import MockRecipe
     from galscale.registry import Registry
-    from galscale.reporting.parts import Section
+    from galscale.reporting.parts import Plot, Section
     from galscale.results import Findings, Result
     from galscale.sampling import Draws, Goal
     from galscale.target import Target
     from galscale.tasks import TaskContext, TaskRunner
 
 
-class Survey(ABC):
-    """Turns a survey's own files into a catalogue in the standard columns."""
+SurveyConfigT = TypeVar("SurveyConfigT", bound=SurveyConfig)
 
+
+class Survey(ABC, Generic[SurveyConfigT]):
+    """Turns a survey's own files into a catalogue in the standard columns.
+
+    `galscale catalog` calls `read`, joins the user's tables, calls `derive`, applies the
+    `selection` and the user's filters, and ends with `finish`.
+    """
+
+    config_type: type[SurveyConfigT]
     citations: ClassVar[tuple[str, ...]] = ()
+    maps_own_columns: ClassVar[bool] = False
+    """Whether `read` applies `config.columns` to the files, rather than leaving it for after."""
+
+    def __init__(self, config: SurveyConfigT | None = None) -> None:
+        self.config = config or self.config_type()
 
     @abstractmethod
-    def read(self, files: Sequence[Path]) -> xr.Dataset:
-        """Every galaxy in the files, before any cut."""
+    def read(self, files: Sequence[Path]) -> Sample:
+        """Every row in the files, with NaN for whatever is not a measurement."""
 
     @abstractmethod
     def selection(self) -> SelectionFunction:
-        """The cuts and weights that define the survey's usual sample."""
+        """The cuts and weights of the usual sample. Those on absent columns are skipped."""
+
+    def derive(self, sample: Sample) -> Sample:
+        """Add the columns that may depend on a joined table."""
+        return sample
+
+    def finish(self, sample: Sample) -> Sample:
+        """Do what depends on the selected sample as a whole, such as merging repeats."""
+        return sample
+
+    def figures(self, catalog: xr.Dataset) -> Iterable[Plot]:
+        """Diagnostic plots of the finished catalogue."""
+        return ()
 
 
 class Observable(ABC):
@@ -66,9 +92,7 @@ class SelectionFunction(ABC):
         """The limits and weights. A model refuses any that it cannot normalise."""
 
     def apply(self, sample: Sample) -> Sample:
-        for term in self.terms:
-            sample = sample.keep(term.passes(sample.catalog), otherwise=f"not {term}")
-        return sample
+        return sample.cut((str(term), term.passes(sample.catalog)) for term in self.terms)
 
 
 class PopulationModel(ABC):

@@ -1,7 +1,8 @@
 """An analysis with its settings checked and its catalogues read."""
 
+import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,6 +17,8 @@ from galscale.mocks import draw_mock
 from galscale.provenance import record
 from galscale.registry import Registry
 from galscale.results import Result
+from galscale.surveys.build import Build
+from galscale.surveys.matching import shared_galaxies
 from galscale.tables.columns import find_column
 from galscale.tables.read import read_catalog
 from galscale.tasks import TaskContext, TaskRunner
@@ -71,22 +74,50 @@ def prepare(
     settings = gather_settings(config_source, overrides)
     given = settings.get("catalog", []) if catalog is None else catalog
     sources = list(given) if isinstance(given, list | tuple) else [given]
-    files = [Path(each).expanduser() for each in sources if isinstance(each, str | os.PathLike)]
-    settings["catalog"] = [str(file) for file in files]
+    settings["catalog"] = list(filter(None, map(_recorded, sources)))
     config = validate(analysis.config_type, settings)
     if demo:
         if sources:
             raise InputError("--demo makes its own mock catalogue. Leave out --demo or the table.")
         sources = [make_mock(name, analysis, config, None)]
         config = validate(analysis.config_type, merged(analysis.demo_settings(config), settings))
-    columns = analysis.columns(config)
-    catalogs = [_read(each, None if columns is None else [*columns, "survey"]) for each in sources]
+    catalogs = [_read(each, analysis.columns(config), registry) for each in sources]
+    notes = [
+        *(note for each in catalogs for note in each.attrs["notes"]),
+        *shared_galaxies(catalogs),
+    ]
+    files = [Path(file) for each in catalogs for file in each.attrs["files"]]
     files += [each for each in _layers(config_source) if isinstance(each, Path)]
     plan = analysis.plan(config, catalogs, registry)
-    return Job(name, analysis, plan, record(name, config, catalogs, registry), files)
+    return Job(name, analysis, plan, record(name, config, catalogs, notes, registry), files)
 
 
-def _read(source: Any, columns: Sequence[str] | None) -> xr.Dataset:
-    catalog = read_catalog(source, columns)
+def _recorded(source: Any) -> str | dict[str, Any] | None:
+    if isinstance(source, str | os.PathLike):
+        return str(Path(source).expanduser())
+    return json.loads(json.dumps(source, default=str)) if _names_a_survey(source) else None
+
+
+def _names_a_survey(source: Any) -> bool:
+    return isinstance(source, Mapping) and "files" in source
+
+
+def _read(source: Any, columns: Iterable[str] | None, registry: Registry) -> xr.Dataset:
+    """A catalogue, with the `files` behind it and the `notes` on it as attributes."""
+    if _names_a_survey(source):
+        settings = dict(source)
+        build = Build.of(settings.pop("survey", None), settings.pop("files"), settings, registry)
+        sample = build.run()
+        return sample.catalog.assign_attrs(
+            files=list(map(str, build.inputs)),
+            notes=sample.notes,
+            left_out=json.dumps(sample.left_out),
+        )
+    catalog = read_catalog(source, None if columns is None else [*columns, "survey", "ra", "dec"])
     survey = find_column(catalog, "survey")
-    return catalog.assign_attrs(mock=bool(survey and np.isin("mock", catalog[survey].values)))
+    labels = catalog[survey].values if survey else np.empty(0)
+    return catalog.assign_attrs(
+        files=[catalog.attrs["source"]] if isinstance(source, str | os.PathLike) else [],
+        notes=(),
+        mock=labels.dtype.kind == "U" and bool((labels == "mock").any()),
+    )

@@ -1,9 +1,11 @@
 """What a run was made from, and what has changed since."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib import metadata
+from pathlib import Path
 from platform import python_version
 from typing import Any
 
@@ -14,15 +16,32 @@ from galscale.registry import Registry
 
 
 def record(
-    analysis: str, config: AnalysisConfig, catalogs: Sequence[xr.Dataset], registry: Registry
+    analysis: str,
+    config: AnalysisConfig,
+    catalogs: Sequence[xr.Dataset],
+    notes: Sequence[str],
+    registry: Registry,
 ) -> dict[str, Any]:
     return {
         "analysis": analysis,
         "config": config.model_dump(mode="json"),
-        "inputs": [{key: each.attrs[key] for key in ("source", "sha256")} for each in catalogs],
+        "inputs": [entry for each in catalogs for entry in _inputs(each)],
+        "notes": list(notes),
         "mock": any(each.attrs.get("mock") for each in catalogs),
         "versions": _versions(registry),
     }
+
+
+def _inputs(catalog: xr.Dataset) -> Iterator[dict[str, str]]:
+    """The hash of each file behind a catalogue, or of its columns if it was in memory."""
+    for name in catalog.attrs["files"]:
+        with Path(name).open("rb") as file:
+            yield {"source": name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+    if not catalog.attrs["files"]:
+        digest = hashlib.sha256()
+        for key in sorted(map(str, catalog.data_vars)):
+            digest.update(key.encode() + catalog[key].values.tobytes())
+        yield {"source": catalog.attrs["source"], "sha256": digest.hexdigest()}
 
 
 def _versions(registry: Registry) -> dict[str, str]:
@@ -46,9 +65,14 @@ def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
     if old != new:
         changed = [each["source"] for each in now["inputs"] if each["sha256"] not in old]
         yield f"the data changed ({', '.join(changed) or 'other files, or another order'})"
-    old_config, new_config = ({**run["config"], "catalog": None} for run in (before, now))
+    old_config, new_config = (_without_paths(run["config"]) for run in (before, now))
     yield from _differences("the setting ", old_config, new_config)
     yield from _differences("the version of ", before["versions"], now["versions"])
+
+
+def _without_paths(config: Mapping[str, Any]) -> dict[str, Any]:
+    entries = (each for each in config["catalog"] if isinstance(each, dict))
+    return {**config, "catalog": {i + 1: {**each, "files": None} for i, each in enumerate(entries)}}
 
 
 def _differences(prefix: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:

@@ -62,7 +62,7 @@ class Result(Findings):
 
     analysis: str
     provenance: Mapping[str, Any]
-    """The resolved `config` (with the seed), package `versions`, `inputs` and whether a `mock`."""
+    """The resolved `config`, package `versions`, `inputs`, `notes` on them, and `mock`."""
     directory: Path | None = None
 
     @property
@@ -84,6 +84,7 @@ class Result(Findings):
         return {
             "analysis": self.analysis,
             "mock": self.provenance["mock"],
+            "notes": self.provenance["notes"],
             "fits": {name: fit.summary for name, fit in self.fits.items()},
             "derived": dict(self.derived),
         }

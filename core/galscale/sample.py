@@ -1,17 +1,23 @@
 """A catalogue on its way to a fit, with an account of every row that is left out."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import xarray as xr
 
 from galscale.arrays import Mask
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Sample:
     catalog: xr.Dataset
     left_out: dict[str, int] = field(default_factory=dict)
     """Rows by the first reason for which each was dropped, in the order of the cuts."""
+    steps: tuple[tuple[str, int], ...] = ()
+    """Each cut, with the number of galaxies that it leaves."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about how the catalogue was made."""
 
     def __len__(self) -> int:
         return self.catalog.sizes["galaxy"]
@@ -22,4 +28,28 @@ class Sample:
         if not lost:
             return self
         left_out = self.left_out | {otherwise: self.left_out.get(otherwise, 0) + lost}
-        return Sample(self.catalog.isel(galaxy=rows), left_out)
+        return replace(self, catalog=self.catalog.isel(galaxy=rows), left_out=left_out)
+
+    def cut(self, cuts: Iterable[tuple[str, Mask]]) -> "Sample":
+        """The rows that pass all these named cuts, each recorded as a step."""
+        kept, count = np.ones(len(self), bool), len(self)
+        left_out, steps = dict(self.left_out), list(self.steps)
+        for name, passes in cuts:
+            kept &= passes
+            if lost := count - (count := int(np.count_nonzero(kept))):
+                left_out[f"not {name}"] = left_out.get(f"not {name}", 0) + lost
+            steps.append((name, count))
+        catalog = self.catalog if kept.all() else self.catalog.isel(galaxy=np.flatnonzero(kept))
+        return Sample(catalog, left_out, tuple(steps), self.notes)
+
+    def assign(self, **columns: object) -> "Sample":
+        added = {name: ("galaxy", values) for name, values in columns.items()}
+        return replace(self, catalog=self.catalog.assign(added))
+
+    def noted(self, *notes: str) -> "Sample":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def __repr__(self) -> str:
+        from galscale.reporting.overview import selection_text
+
+        return selection_text(self)

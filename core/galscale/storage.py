@@ -8,6 +8,7 @@ import xarray as xr
 
 from galscale.errors import InputError
 from galscale.results import Fit, Result
+from galscale.tables.write import with_packed_text
 
 FORMAT_VERSION = 1
 RESULT_FILE = "result.nc"
@@ -23,7 +24,9 @@ def save(result: Result, path: Path) -> None:
     fits = {}
     for index, (name, fit) in enumerate(result.fits.items()):
         arrays = {"posterior": fit.posterior, "observed_data": fit.observed_data, **fit.groups}
-        groups |= {f"{_group(index, name)}/{key}": _packed(each) for key, each in arrays.items()}
+        groups |= {
+            f"{_group(index, name)}/{key}": with_packed_text(each) for key, each in arrays.items()
+        }
         fits[name] = {
             "caption": fit.caption,
             "left_out": fit.left_out,
@@ -37,14 +40,6 @@ def save(result: Result, path: Path) -> None:
         attrs={"format_version": FORMAT_VERSION, "analysis": result.analysis, **attrs}
     )
     xr.DataTree.from_dict({"/": root, **groups}).to_netcdf(path, engine="h5netcdf")
-
-
-def _packed(arrays: xr.Dataset) -> xr.Dataset:
-    """Text as fixed-width characters, which is far quicker than one HDF5 string a galaxy."""
-    packed = arrays.copy()
-    for variable in packed.variables.values():
-        variable.encoding = {"dtype": "S1"} if variable.dtype.kind in "UO" else {}
-    return packed
 
 
 def load(source: str | os.PathLike[str]) -> Result:

@@ -6,13 +6,33 @@ from galscale import Command, Components, hookimpl
 
 
 @hookimpl
+def galscale_surveys() -> Components:
+    return {
+        "boss": "galscale_plugins.surveys.boss:Boss",
+        "gama-kids": "galscale_plugins.surveys.gama_kids:GamaKids",
+        "high-z": "galscale_plugins.surveys.high_z:HighZ",
+        "legac": "galscale_plugins.surveys.legac:Legac",
+        "sdss": "galscale_plugins.surveys.sdss:Sdss",
+        "table": "galscale_plugins.surveys.table:AnyTable",
+    }
+
+
+@hookimpl
 def galscale_observables() -> Components:
-    return {"logarithm": "galscale_plugins.observables.logarithm:Logarithm"}
+    return {
+        "aperture-correction": "galscale_plugins.observables.aperture:ApertureCorrection",
+        "logarithm": "galscale_plugins.observables.logarithm:Logarithm",
+        "sizes": "galscale_plugins.observables.sizes:Sizes",
+    }
 
 
 @hookimpl
 def galscale_selections() -> Components:
-    return {"cuts": "galscale_plugins.selections.cuts:Cuts"}
+    return {
+        "cmass": "galscale_plugins.selections.cmass:CmassColours",
+        "completeness": "galscale_plugins.selections.completeness:Completeness",
+        "cuts": "galscale_plugins.selections.cuts:Cuts",
+    }
 
 
 @hookimpl

@@ -7,9 +7,7 @@ import pytest
 import galscale
 from galscale import InputError
 from galscale.registry import HOOKS
-from galscale.testing import SurveyContract
 from galscale_plugins.samplers.auto import Auto
-from galscale_plugins.selections.cuts import Cuts
 
 
 def offering(**samplers):
@@ -50,21 +48,3 @@ def test_every_hook_is_documented():
 
 def test_every_public_name_exists():
     assert all(getattr(galscale, name) is not None for name in dir(galscale))
-
-
-class MockSurvey(galscale.Survey):
-    def read(self, files):
-        return galscale.read_catalog(files[0])
-
-    def selection(self):
-        return Cuts(galscale.LowerLimit("x", 11.2))
-
-
-class TestSurvey(SurveyContract):
-    @pytest.fixture
-    def survey(self):
-        return MockSurvey()
-
-    @pytest.fixture
-    def files(self, mock_file):
-        return [mock_file]

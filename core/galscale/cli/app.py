@@ -42,7 +42,7 @@ def build_app(registry: Registry) -> typer.Typer:
             app.command(name)(resolve_name(registry.load("command", name).cli))
         except Exception as error:
             typer.echo(f"Warning: the command {name!r} is unavailable: {error}", err=True)
-    for command in (commands.run, commands.mock, commands.init, commands.report):
+    for command in (commands.run, commands.catalog, commands.mock, commands.init, commands.report):
         app.command()(command)
     app.command("list")(commands.list_components)
     return app

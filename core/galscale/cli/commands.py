@@ -11,6 +11,9 @@ from galscale.cli import options
 AnalysisName = Annotated[
     str, typer.Argument(metavar="ANALYSIS", help="One of the analyses in `galscale list`.")
 ]
+CatalogFile = Annotated[
+    Path, typer.Option("--out", metavar="FILE", help="A .csv, .ecsv, .fits or .nc file.")
+]
 ConfigFile = Annotated[
     Path | None, typer.Argument(metavar="[CONFIG.toml]", help="Settings; see `galscale init`.")
 ]
@@ -52,7 +55,7 @@ def run(
 
 def mock(
     analysis: AnalysisName,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv, .ecsv, .fits or .nc file.")],
+    out: CatalogFile,
     config: ConfigFile = None,
     n: Annotated[int | None, typer.Option("--n", metavar="N", help="How many galaxies.")] = None,
     assignments: options.Set = None,
@@ -65,9 +68,30 @@ def mock(
     typer.echo(f"Wrote {catalog.sizes['galaxy']:,} mock galaxies to {out}")
 
 
-def init(analysis: AnalysisName) -> None:
-    """Print a config that explains every setting of an analysis."""
-    typer.echo(galscale.init(analysis), nl=False)
+def catalog(
+    survey: Annotated[
+        str, typer.Argument(metavar="SURVEY", help="One of the surveys in `galscale list`.")
+    ],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="In any order.")],
+    out: CatalogFile,
+    config: Annotated[
+        Path | None, typer.Option(metavar="TOML", help="Settings; see `galscale init SURVEY`.")
+    ] = None,
+    assignments: options.Set = None,
+    no_cuts: Annotated[bool, typer.Option("--no-cuts", help="Keep every row.")] = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Turn a survey's own files into a catalogue in the standard columns."""
+    settings = [config, options.settings_from(assignments)]
+    made = galscale.catalog(survey, files, settings, cuts=not no_cuts, out=out, overwrite=overwrite)
+    typer.echo(f"{made}\n\nWrote {len(made):,} galaxies to {out}")
+
+
+def init(
+    name: Annotated[str, typer.Argument(metavar="ANALYSIS|SURVEY", help="See `galscale list`.")],
+) -> None:
+    """Print a config that explains every setting of an analysis or survey."""
+    typer.echo(galscale.init(name), nl=False)
 
 
 def report(

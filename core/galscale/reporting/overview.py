@@ -6,6 +6,7 @@ from itertools import groupby
 
 from galscale.reporting.parts import Table
 from galscale.results import Fit, Result
+from galscale.sample import Sample
 
 MOCK_NOTICE = "MOCK DATA: these galaxies are simulated, not observed."
 FAILURE_NOTICE = "NOT CONVERGED: do not use these numbers. Raise max_calls, or try another sampler."
@@ -54,17 +55,27 @@ def notices(result: Result) -> list[str]:
     return [MOCK_NOTICE] * result.provenance["mock"] + [FAILURE_NOTICE] * (not result.converged)
 
 
-def as_text(result: Result) -> str:
-    def wrapped(*paragraphs: str) -> str:
-        return "\n".join(textwrap.fill(each, 100, subsequent_indent="  ") for each in paragraphs)
+def _wrapped(*paragraphs: str) -> str:
+    return "\n".join(textwrap.fill(each, 100, subsequent_indent="  ") for each in paragraphs)
 
-    blocks = [wrapped(*notices(result))]
+
+def selection_text(sample: Sample) -> str:
+    """Each cut, with how many galaxies it leaves, and then the notes."""
+    steps = sample.steps or (("all rows", len(sample)),)
+    before = [steps[0][1], *(count for _, count in steps)]
+    rows = [(name, was - count, count) for (name, count), was in zip(steps, before, strict=False)]
+    table = str(Table("selection", ["cut", "removed", "left"], rows))
+    return f"{table}\n\n{_wrapped(*(f'Note: {note}' for note in sample.notes))}".strip()
+
+
+def as_text(result: Result) -> str:
+    blocks = [_wrapped(*notices(result), *(f"Note: {n}" for n in result.provenance["notes"]))]
     for name, fit in result.fits.items():
         blocks += [
-            wrapped(f"{name}: {fit.caption}", sample_text(fit)),
+            _wrapped(f"{name}: {fit.caption}", sample_text(fit)),
             str(parameter_table(name, fit)),
-            wrapped(*sampling_text(fit)),
-            wrapped(*(f"Warning: {note}" for note in fit.summary["notes"])),
+            _wrapped(*sampling_text(fit)),
+            _wrapped(*(f"Warning: {note}" for note in fit.summary["notes"])),
         ]
     if result.derived:
         blocks.append(str(derived_table(result)))

@@ -4,6 +4,7 @@ import base64
 import json
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,15 @@ _LATEX = str.maketrans(
 )
 
 
-def write_report(result: Result, analysis: Analysis[Any], folder: Path) -> None:
+@contextmanager
+def plot_style() -> Iterator[None]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def write_report(result: Result, analysis: Analysis[Any], folder: Path) -> None:
+    with plot_style():
         sections = [*_results(result), *analysis.sections(result), *_method(result)]
         parts = [part for section in sections for part in section.parts]
         images = {p.name: _save_plot(p, folder / "figures") for p in parts if isinstance(p, Plot)}
@@ -48,7 +55,10 @@ def write_report(result: Result, analysis: Analysis[Any], folder: Path) -> None:
     page = templates.get_template("report.html.jinja").render(
         result=result,
         notices=overview.notices(result),
-        notes=[note for fit in result.fits.values() for note in fit.summary["notes"]],
+        notes=[
+            *result.provenance["notes"],
+            *(n for f in result.fits.values() for n in f.summary["notes"]),
+        ],
         sections=sections,
         images=images,
         config=json.dumps(result.provenance["config"], indent=2, ensure_ascii=False),

@@ -42,15 +42,24 @@ def find_layout(text: str) -> Layout:
         # A padded title has fewer distinct cells. Names come below comments, and above units.
         order = {i: (1, -i) if i in head else (0, i) for i in above}
         header = max(above, key=lambda i: (len(set(cells[i]) - {""}), order[i]))
-        # Units, and a rule of dashes, can stand between the names and the data.
-        start = max(i for i in range(header, first) if i in above or _RULE.fullmatch(lines[i]))
-        rows = [lines[i] for i in plain if i > start and lines[i] != lines[header]]
+        # Units and rules can stand between the names and the data, and notes below it.
+        start = next(i for i in head if i > header and _has_number(split_line(lines[i], delimiter)))
+        rows = [lines[i] for i in plain if i >= start and lines[i] != lines[header]]
+        while _is_note(rows[-1], delimiter):
+            rows.pop()
         return Layout(delimiter, cells[header], rows)
     raise InputError(problem)
 
 
 def _is_comment(line: str) -> bool:
     return line.lstrip().startswith("#") and not line.lstrip().startswith("#N/A")
+
+
+def _is_note(line: str, delimiter: str) -> bool:
+    """Words or a rule. A row that was cut short has a number, or no space, and is an error."""
+    cells = [cell for cell in split_line(line, delimiter) if cell]
+    words = delimiter != " " and not _has_number(cells) and len(cells) == 1 and " " in cells[0]
+    return words or bool(_RULE.fullmatch(line) or re.match(r"Notes?\b[.:]", line))
 
 
 def _has_number(cells: list[str]) -> bool:
@@ -61,7 +70,10 @@ def _cells(line: str, delimiter: str, count: int) -> list[str]:
     """The line's values if it has as many as a row of data, or else nothing."""
     if _RULE.fullmatch(line):
         return []
-    readings = (split_line(each, delimiter) for each in (line.lstrip("# "), line))
+    # Journals end each row of data with a delimiter, but not always the header.
+    short = not _has_number(split_line(line, delimiter))
+    forms = (line.lstrip("# "), line, line + delimiter * short)
+    readings = (split_line(each, delimiter) for each in forms)
     return next((cells for cells in readings if len(cells) == count), [])
 
 

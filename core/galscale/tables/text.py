@@ -11,19 +11,19 @@ from galscale.errors import InputError
 from galscale.tables.layout import find_layout, split_line
 
 
-def read_text(text: str, wanted: Callable[[str], bool]) -> Table:
+def read_text(text: str, wanted: Callable[[str], bool], is_text: Callable[[str], bool]) -> Table:
     """The wanted columns. `meta` gives all the names, and whether a comma is a decimal point."""
     if text.startswith("# %ECSV"):
         return Table.read(text.splitlines(), format="ascii.ecsv")
-    if "Byte-by-byte Description" in text[:20_000]:
+    if "Byte-by-byte Description" in text[:20_000] and not text.startswith("#"):
         return Table.read(text.splitlines(), format="ascii.cds")
     delimiter, names, rows = find_layout(text)
     keys = [f"c{i}" for i in range(len(names))]
     chosen = {key: name for key, name in zip(keys, names, strict=True) if name and wanted(name)}
     if twice := [name for name, count in Counter(chosen.values()).items() if count > 1]:
         raise InputError(f"two columns are named {twice[0]!r}. Rename one")
-    # A first row with text under `id` keeps astropy from reading 007 as a number.
-    primer = delimiter.join("_" if name.casefold() == "id" else "0" for name in names)
+    # A first row of text keeps astropy from reading the id 007 as a number.
+    primer = delimiter.join("_" if is_text(name) else "0" for name in names)
     table = _parse([delimiter.join(keys), primer, *rows], delimiter, list(chosen) or keys[:1])[1:]
     result = Table({name: table[key] for key, name in chosen.items()}, copy=False)
     result.meta.update(columns=names, decimal_comma=delimiter == ";")

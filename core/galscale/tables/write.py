@@ -1,5 +1,6 @@
 """A catalogue into a file."""
 
+import json
 import os
 from pathlib import Path
 
@@ -12,28 +13,60 @@ from galscale.files import atomic
 _FORMATS = {".csv": "ascii.csv", ".ecsv": "ascii.ecsv", ".fits": "fits", ".nc": "netcdf"}
 
 
+def to_table(catalog: xr.Dataset) -> Table:
+    """The columns, with the selection and the grid of each curve as JSON in `meta`."""
+    along = {
+        str(k): v for k, v in catalog.variables.items() if "galaxy" in v.dims and k != "galaxy"
+    }
+    columns = {name: each.transpose("galaxy", ...).values for name, each in along.items()}
+    grids = {
+        name: {"name": axis, "values": catalog[axis].values.tolist()}
+        for name, each in along.items()
+        for axis in each.dims
+        if axis != "galaxy" and axis in catalog.coords
+    }
+    meta = {"selection": catalog.attrs.get("selection"), "grids": grids and json.dumps(grids)}
+    return Table(columns, meta={key: text for key, text in meta.items() if text}, copy=False)
+
+
+def check_destination(path: Path, overwrite: bool) -> None:
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"{path}: end the name with one of {', '.join(_FORMATS)}.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+
+
 def write_catalog(
     catalog: xr.Dataset, path: str | os.PathLike[str], overwrite: bool = False
 ) -> None:
     """Write CSV, ECSV, FITS or netCDF, by suffix. All but CSV carry the selection."""
     path = Path(path).expanduser()
-    if (kind := _FORMATS.get(path.suffix.lower())) is None:
-        raise InputError(f"{path}: end the name with one of {', '.join(_FORMATS)}.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
-    meta = {"selection": catalog.attrs["selection"]} if "selection" in catalog.attrs else {}
+    check_destination(path, overwrite)
+    kind, table = _FORMATS[path.suffix.lower()], to_table(catalog)
+    if kind == "ascii.csv" and (curves := [c.name for c in table.itercols() if c.ndim > 1]):
+        raise InputError(
+            f"{path}: CSV cannot hold the curve {curves[0]}. Write ECSV instead "
+            f"({path.with_suffix('.ecsv').name}), or FITS or netCDF."
+        )
+    if kind == "fits":  # whose keywords have eight characters
+        table.meta = {key[:8].upper(): text for key, text in table.meta.items()}
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic(path) as scratch:
             if kind == "netcdf":
-                catalog.drop_attrs(deep=False).assign_attrs(meta).to_netcdf(
-                    scratch, engine="h5netcdf"
-                )
+                kept = {key: catalog.attrs[key] for key in catalog.attrs.keys() & {"selection"}}
+                bare = catalog.drop_attrs(deep=False).assign_attrs(kept)
+                with_packed_text(bare).to_netcdf(scratch, engine="h5netcdf")
             else:
-                columns = {str(name): column.values for name, column in catalog.items()}
-                # A FITS keyword longer than eight characters has to say so.
-                prefix = "HIERARCH " if kind == "fits" else ""
-                header = {prefix + key: value for key, value in meta.items()}
-                Table(columns, meta=header, copy=False).write(scratch, format=kind)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error
+                table.write(scratch, format=kind)
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} cannot be written: {reason}.") from error
+
+
+def with_packed_text(arrays: xr.Dataset) -> xr.Dataset:
+    """Text as fixed-width characters, which is far quicker than one HDF5 string a galaxy."""
+    packed = arrays.copy()
+    for variable in packed.variables.values():
+        variable.encoding = {"dtype": "S1"} if variable.dtype.kind in "UO" else {}
+    return packed

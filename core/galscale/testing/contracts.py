@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from galscale.interfaces import Observable, PopulationModel, Sampler, SelectionF
 from galscale.sample import Sample
 from galscale.sampling import Draws, Goal
 from galscale.storage import load
+from galscale.surveys.build import Build
 from galscale.tables.columns import numeric_sample
 from galscale.target import Target
 from galscale.tasks import TaskContext
@@ -24,20 +26,22 @@ from galscale.testing.toys import GaussianMean
 class SurveyContract:
     """Fixtures: `survey`, and `files`, a small set of its files."""
 
-    def test_ids_are_unique_text(self, survey: Survey, files: Sequence[Path]) -> None:
-        ids = survey.read(files)["id"].values
+    def test_ids_are_unique_text(self, survey: Survey[Any], files: Sequence[Path]) -> None:
+        ids = Build(survey, "survey", files).run().catalog["id"].values
         assert ids.dtype.kind == "U"
         assert len(set(ids)) == len(ids) > 0
 
-    def test_no_placeholder_is_left(self, survey: Survey, files: Sequence[Path]) -> None:
-        catalog = survey.read(files)
+    def test_no_placeholder_is_left(self, survey: Survey[Any], files: Sequence[Path]) -> None:
+        catalog = Build(survey, "survey", files).run(cuts=False).catalog
         for name, column in catalog.items():
             if column.ndim == 1 and column.dtype.kind in "fi":
                 reasons = numeric_sample(catalog, [str(name)]).left_out
                 assert not any("placeholder" in reason for reason in reasons)
 
-    def test_selection_keeps_someone(self, survey: Survey, files: Sequence[Path]) -> None:
-        assert len(survey.selection().apply(Sample(survey.read(files)))) > 0
+    def test_counts_add_up(self, survey: Survey[Any], files: Sequence[Path]) -> None:
+        sample = Build(survey, "survey", files).run()
+        assert len(sample) == sample.steps[-1][1]
+        assert len(sample) + sum(sample.left_out.values()) == sample.steps[0][1]
 
 
 class ObservableContract:

@@ -4,6 +4,8 @@ from galscale import SelectionFunction, Term
 
 
 class Cuts(SelectionFunction):
+    """Any limits, flags and weights, applied in order."""
+
     def __init__(self, *terms: Term) -> None:
         self._terms = terms
 

@@ -110,7 +110,7 @@ def test_missing_and_truncated_files(tmp_path):
         read(tmp_path / "absent.csv")
     Table({"mass": np.ones(5000)}).write(path := tmp_path / "cut.fits")
     path.write_bytes(path.read_bytes()[:9000])
-    with pytest.raises(InputError, match=r"cut\.fits cannot be read"):
+    with pytest.raises(InputError, match=r"cut\.fits: the file is truncated"):
         read(path)
 
 

@@ -76,3 +76,59 @@ def test_no_false_alarm_about_cuts(parent, x_min):
     for n in (10, 100, 1000, 10_000):
         mock = galscale.mock("relation", n=n, seed=n, mock={"parent": parent, "x_min": x_min})
         assert "abruptly" not in galscale.dry_run("relation", catalog=mock)
+
+
+LINE = {"intercept": 2.3, "slope": 0.5, "scatter": 0.05}
+
+
+def on_the_line(true_x, x_err, rng):
+    true_y = rng.normal(2.3 + 0.5 * true_x, 0.05)
+    return {"x": rng.normal(true_x, x_err), "y": rng.normal(true_y, 0.02), "true_y": true_y}
+
+
+def worst_error(table, **options):
+    settings = {"pivot": 0, "y_err": 0.02, "ess": 400, "progress": False} | options
+    return np.abs(scores(galscale.fit(table, **settings), LINE)[0]).max()
+
+
+@pytest.mark.parametrize("step", [0.1, 0.02])
+@pytest.mark.parametrize("cut_first", [True, False])
+@pytest.mark.parametrize("x_min", [0, None], ids=["declared", "found"])
+def test_rounded_x_with_a_cut(step, cut_first, x_min):
+    rng = np.random.default_rng(0)
+    table = on_the_line(rng.normal(0, 0.3, 20_000), 0.1, rng)
+    rounded = np.rint(table["x"] / step) * step
+    kept = (table["x"] if cut_first else rounded) >= 0
+    assert worst_error({"x": rounded[kept], "y": table["y"][kept]}, x_err=0.1, x_min=x_min) < 3.5
+
+
+@pytest.mark.parametrize("shape", ["heavy tails", "one far galaxy"])
+def test_outliers_in_x_do_not_flatten_the_slope(shape):
+    rng = np.random.default_rng(0)
+    true_x = 0.3 * rng.standard_t(2, 3000)
+    if shape == "one far galaxy":
+        true_x = np.append(rng.normal(0, 0.3, 3000), 100)
+    assert worst_error(on_the_line(true_x, 0.2, rng), x_err=0.2) < 3.5
+
+
+@pytest.mark.parametrize("kind", ["of observed", "of true", "mixed fractions", "from dex"])
+def test_errors_that_are_a_fraction_of_y(kind):
+    rng = np.random.default_rng(0)
+    table = on_the_line(rng.normal(0, 0.3, 4000), 0.1, rng)
+    true = 10 ** table["true_y"]
+    fraction = rng.uniform(0.1, 0.3, 4000) if kind == "mixed fractions" else 0.2
+    table["y"] = rng.normal(true, fraction * true)
+    errors = {"y_err": fraction * (true if kind == "of true" else np.abs(table["y"]))}
+    if kind == "from dex":
+        y = table["y"] = true * 10 ** rng.normal(0, 0.08, 4000)
+        errors = {"y_err_lo": y * (1 - 10**-0.08), "y_err_hi": y * (10**0.08 - 1)}
+    assert worst_error(table | errors, x_err=0.1, y_err=None, log_y=True) < 3.5
+
+
+def test_weights_that_depend_on_y_are_no_misfit():
+    rng = np.random.default_rng(0)
+    table = on_the_line(rng.normal(0, 0.3, 5000), 0.1, rng)
+    table["w"] = np.where(table["y"] > 2.35, 1, 1 / 0.15)
+    targeted = rng.random(5000) * table["w"] < 1
+    sample = {name: values[targeted] for name, values in table.items()}
+    assert not galscale.fit(sample, x_err=0.1, y_err=0.02, weight="w", progress=False).fit.notes

@@ -109,11 +109,52 @@ def test_noise_may_take_linear_y_below_zero_but_zero_is_a_failure(table):
         ({"treatment": "published", "x_max": 12}, "cannot normalise an upper limit"),
         ({"log_x": True, "x_min": 1.05}, "looks like a logarithm"),
         ({"log_x": True, "pivot": 11.3}, "looks linear"),
+        ({"pivot": 1e30}, "too far from the data"),
+        ({"y_err": 1e200}, "too large to fit"),
+        ({"x_max": 10}, "not below x_max"),
+        ({"x_err": 0.4, "x_min": None}, "exceed its whole spread"),
+        ({"x_err": 0, "y_err": 0, "priors": {"scatter": 0}}, "zero scatter needs an error"),
     ],
 )
 def test_bad_settings(table, options, message):
     with pytest.raises(InputError, match=message):
         fit(table, **options)
+
+
+def test_an_exact_line_is_refused(table):
+    table["y"] = 2 * table["x"] + 1
+    with pytest.raises(InputError, match="exactly on a line"):
+        fit(table, x_err=0, y_err=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "options", "message"),
+    [
+        ("log_mstar", lambda x: 10**x, {}, "is linear.*--log-x"),
+        ("Mass", lambda x: 10**x, {}, "is linear.*--log-x"),
+        ("vdisp", lambda x: 20 * x, {}, "is linear.*--log-x"),
+        ("logM", lambda x: x, {"log_x": True}, "a logarithm already"),
+        ("mstar", lambda x: np.append(x[1:], 2e11), {}, "in row 200: a linear value"),
+    ],
+)
+def test_masses_and_dispersions_on_the_wrong_scale(table, name, change, options, message):
+    table[name] = change(table["x"].data)
+    settings = {"catalog": table, "x": name, "x_err": 0, **options}
+    with pytest.raises(InputError, match=message):
+        galscale.dry_run("relation", **settings)
+    assert galscale.dry_run("relation", any_scale=True, **settings)
+
+
+def test_several_tables_keep_their_limits_and_report_shared_galaxies():
+    low, high = (galscale.mock("relation", seed=s, mock={"x_min": 11 + s / 2}) for s in (0, 1))
+    places = np.arange(2000) / 100
+    low = low.assign(ra=("galaxy", places), dec=("galaxy", places))
+    high = high.assign(ra=("galaxy", places + 19.97 + 1e-4), dec=("galaxy", places + 19.97))
+    result = galscale.fit([low, high], progress=False)
+    assert set(result.fit.observed_data["x_min"].values) == {11, 11.5}
+    slope = result.parameters["slope"]
+    assert slope.median == pytest.approx(0.176, abs=3.5 * slope.sd)
+    assert result.summary["notes"][0].startswith("3 galaxies of the table are also in")
 
 
 def test_a_slip_of_the_decimal_point_is_pointed_out(table):

@@ -1,4 +1,4 @@
-"""One table, one relation."""
+"""The steps from tables to one fitted relation."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ from galscale import (
     fit_model,
     resolve_priors,
 )
-from galscale_plugins.analyses.relation import checks, mock, report
+from galscale_plugins.analyses.relation import checks, mock, refusals, report
 from galscale_plugins.analyses.relation.config import RelationConfig
 from galscale_plugins.analyses.relation.sample import RelationSample, select
 from galscale_plugins.analyses.relation.sources import candidate_columns
@@ -33,7 +33,7 @@ from galscale_plugins.models.relation.model import Relation
 
 
 class RelationAnalysis(Analysis[RelationConfig]):
-    """A linear relation with intrinsic scatter, from one table. This is what `fit` runs."""
+    """A linear relation with intrinsic scatter. This is what `fit` runs."""
 
     config_type = RelationConfig
 
@@ -43,14 +43,11 @@ class RelationAnalysis(Analysis[RelationConfig]):
     def plan(
         self, config: RelationConfig, catalogs: Sequence[xr.Dataset], registry: Registry
     ) -> Plan:
-        if len(catalogs) != 1:
-            raise InputError(
-                f"The relation analysis takes one table, not {len(catalogs)}. "
-                "Give --catalog FILE, or try --demo."
-            )
+        if not catalogs:
+            raise InputError("The relation analysis needs a table. Give --catalog, or try --demo.")
         sampler = registry.load("sampler", config.sampler)()
-        sample = select(config, catalogs[0])
-        model = Relation(sample.data, _pivot(config, sample), config.log_y, config.treatment)
+        sample = select(config, catalogs)
+        model = Relation(sample.data, _pivot(config, sample), sample.linear_y, config.treatment)
         resolve_priors(model, config.priors)
         return _RelationPlan(config, sample, model, sampler)
 
@@ -68,17 +65,7 @@ def _pivot(config: RelationConfig, sample: RelationSample) -> float:
     x = sample.data["x"].values
     if config.pivot is None:
         return round(float(np.median(x)), 2 - math.floor(math.log10(x.std())))
-    far = config.pivot > x.max() + 5 * np.ptp(x)
-    if (
-        config.log_x
-        and far
-        and config.pivot > 0
-        and x.min() - 1 < math.log10(config.pivot) < x.max() + 1
-    ):
-        raise InputError(
-            f"pivot = {config.pivot:g} looks linear, but with log_x it is a logarithm. "
-            f"Write {math.log10(config.pivot):.6g}."
-        )
+    refusals.check_pivot(config.pivot, x, config.log_x)
     return config.pivot
 
 
@@ -105,6 +92,12 @@ class _RelationPlan(Plan):
         posterior = runner.run({"relation": task})["relation"]
         check = checks.predictive_check(model, posterior, TaskContext("check", config.seed).rng())
         notes = list(self.sample.notes)
+        galaxies = model.galaxies
+        if not galaxies.limited and np.median(galaxies.x_err) > 0.9 * galaxies.x.std():
+            notes.append(
+                "The errors on x account for nearly all of its spread, so the slope is barely "
+                "measured and its error is unreliable. Check the errors' units."
+            )
         if found := checks.misfits(check):
             notes.append(
                 f"The data differ from the model: {', and '.join(found)}. The fit describes "
@@ -113,7 +106,7 @@ class _RelationPlan(Plan):
         details = {"pivot": model.pivot, "x_label": self._label("x"), "y_label": self._label("y")}
         fit = Fit(
             posterior,
-            model.data.assign_attrs(log_y=int(config.log_y)),
+            model.data.assign_attrs(log_y=int(self.sample.linear_y)),
             caption=self._caption(),
             left_out=self.sample.left_out,
             notes=tuple(notes),

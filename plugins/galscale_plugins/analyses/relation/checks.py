@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from galscale import Floats
+from galscale import Floats, weighted_sd
 from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.model import Relation
 
@@ -56,7 +56,7 @@ def predictive_check(
         summaries["x_counts"].append(np.histogram(each.x, x_edges, weights=weight)[0])
         counts = np.histogram(scaled.clip(-5, 5), residual_edges, weights=weight)[0]
         summaries["residual_counts"].append(counts)
-        summaries["statistic"].append(_statistics(each.x, scaled, weight))
+        summaries["statistic"].append(_statistics(each.x, scaled, weight).mean(axis=1))
     check = xr.Dataset(
         {
             "residual": ("galaxy", residuals(everyone)[0]),
@@ -72,7 +72,11 @@ def predictive_check(
         check[name] = ("bin", observed)
         check[f"{name}_band"] = (("level", "bin"), np.quantile(simulated, _BAND, axis=0))
     observed, *simulated = summaries["statistic"]
-    surprise = (observed - np.mean(simulated, axis=0)) / (np.std(simulated, axis=0) + 1e-300)
+    noise = np.std(simulated, axis=0) + 1e-300
+    if np.ptp(weight):  # weights that depend on y make the data noisier than any replica
+        terms = _statistics(some.x, residuals(some)[1], weight) - observed[:, None] * weight
+        noise = np.maximum(noise, terms.std(axis=1) / math.sqrt(len(some)))
+    surprise = (observed - np.mean(simulated, axis=0)) / noise
     return check.assign(surprise=("test", surprise), test_name=("test", list(STATISTICS)))
 
 
@@ -98,8 +102,9 @@ def _eddington_pull(drawn: list[dict[str, Floats]], galaxies: Galaxies) -> tuple
 
 
 def _statistics(x: Floats, residual: Floats, weight: Floats) -> Floats:
-    u = ((x - x.mean()) / x.std()).clip(-3, 3)
+    """Each galaxy's weighted term in each of `STATISTICS`."""
+    u = ((x - np.average(x, weights=weight)) / weighted_sd(x, weight)).clip(-3, 3)
+    bend = u * u - 1 - u * np.average(u * u * u, weights=weight)
     r = residual.clip(-8, 8)
     square = r * r
-    each = [r * (u * u - 1 - u * np.mean(u * u * u)), square * u, square * r, square * square]
-    return np.asarray(np.array(each) @ weight / weight.sum())
+    return np.asarray(np.array([r * bend, (square - 1) * u, square * r, square * square]) * weight)

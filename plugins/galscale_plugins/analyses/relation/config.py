@@ -69,6 +69,9 @@ class RelationConfig(FitConfig):
     weight: str | None = Field(
         None, description="A column of weights, such as 1 / P(targeted).", examples=["weight"]
     )
+    any_scale: bool = Field(
+        False, description="Allow masses and dispersions that seem linear, or logged twice."
+    )
     treatment: Literal["parent", "published"] = Field(
         "parent", description='Of limits and weights: "parent", or "published" (Cannarozzo 2020).'
     )

@@ -66,13 +66,15 @@ def _relation(fit: Fit, galaxies: Galaxies) -> Plot:
     lines = (intercept[:, None] + slope[:, None] * (grid - pivot))[:: 1 + len(slope) // 4000]
     low, middle, high = np.quantile(lines, [0.025, 0.5, 0.975], axis=0)
     scatter = fit.parameters["scatter"].median
-    axes.plot(grid, middle, color="C0", label="true relation")
+    axes.plot(grid, middle, color="C0", label="fitted relation")
     axes.fill_between(grid, low, high, color="C0", alpha=0.35, lw=0, label="95% band")
     axes.plot(grid, middle + scatter, "--", color="C0", lw=1, label="intrinsic scatter")
     axes.plot(grid, middle - scatter, "--", color="C0", lw=1)
     check = fit.groups["predictive_check"]
-    expected = np.median(intercept) + np.median(slope) * (check["true_x_mean"] - pivot)
-    axes.plot(check["x_grid"], expected, color="C1", lw=1.3, label="expected at observed x")
+    inside = grid[(grid >= check["x_grid"].values[0]) & (grid <= check["x_grid"].values[-1])]
+    true_x = np.interp(inside, check["x_grid"], check["true_x_mean"])
+    expected = np.median(intercept) + np.median(slope) * (true_x - pivot)
+    axes.plot(inside, expected, color="C1", lw=1.3, label="expected at observed x")
     for limit in (galaxies.x_min, galaxies.x_max):
         if (
             np.isfinite(limit).all()
@@ -95,7 +97,11 @@ def _residuals(fit: Fit, galaxies: Galaxies) -> Plot:
     residual = fit.groups["predictive_check"]["residual"].values
     _cloud(axes, galaxies.x, residual)
     axes.axhline(0, color="C0")
-    for rows in np.array_split(np.argsort(galaxies.x), np.clip(len(galaxies) // 15, 1, 12)):
+    if len(galaxies) <= _MOST_ERROR_BARS:
+        error = np.hypot(galaxies.rough_y()[1], fit.parameters["slope"].median * galaxies.x_err)
+        axes.errorbar(galaxies.x, residual, error, fmt="none", ecolor=_GREY, lw=0.7, alpha=0.5)
+    bins = min(len(galaxies) // 15, 12)
+    for rows in np.array_split(np.argsort(galaxies.x), bins) if bins > 1 else ():
         weight = galaxies.weight[rows]
         point = np.average([galaxies.x[rows], residual[rows]], axis=1, weights=weight)
         error = weighted_sd(residual[rows], weight) * np.linalg.norm(weight) / weight.sum()

@@ -1,13 +1,14 @@
 """From a user's table to the galaxies that the relation model fits."""
 
 import math
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import xarray as xr
 
 from galscale import (
-    InputError,
     LowerLimit,
     Sample,
     Term,
@@ -16,15 +17,20 @@ from galscale import (
     effective_size,
     numeric_sample,
     per_galaxy,
-    source_of,
 )
+from galscale_plugins.analyses.relation import refusals
 from galscale_plugins.analyses.relation.config import RelationConfig
-from galscale_plugins.analyses.relation.edges import has_sharp_lower_edge
+from galscale_plugins.analyses.relation.edges import (
+    has_sharp_lower_edge,
+    rounding_step,
+    unrounded_limit,
+)
+from galscale_plugins.analyses.relation.fractional import in_dex_if_fractional
 from galscale_plugins.analyses.relation.sources import Sources, find_sources
+from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.observables.logarithm import Logarithm
 from galscale_plugins.selections.cuts import Cuts
 
-_FEWEST_GALAXIES = 5
 _ROUGH_LOG_X = 0.2
 _WILD = 12
 """In standard deviations of the other rows."""
@@ -34,20 +40,53 @@ _WILD = 12
 class RelationSample:
     data: xr.Dataset
     """In the model's names, with x after any logarithm."""
+    linear_y: bool
+    """Whether y and its errors are linear, though the relation describes log10 y."""
     sources: Sources
     left_out: dict[str, int]
     notes: list[str]
 
 
-def select(config: RelationConfig, catalog: xr.Dataset) -> RelationSample:
+def select(config: RelationConfig, catalogs: Sequence[xr.Dataset]) -> RelationSample:
+    """Each table keeps its own limits and weights."""
+    parts = [_select_one(config, catalog) for catalog in catalogs]
+    sample = parts[0] if len(parts) == 1 else _combined(parts)
+    dex = config.log_y and in_dex_if_fractional(Galaxies.of(sample.data, log_y=True))
+    if dex:
+        data = sample.data.drop_vars(["y_err_lo", "y_err_hi"], errors="ignore")
+        note = (
+            f"The errors on {sample.sources['y']} grow with it, as fractional errors do, so they "
+            "were converted to dex. Taking them as fixed would have lowered the intercept."
+        )
+        data = data.assign(y=("galaxy", dex[0]), y_err=("galaxy", dex[1]))
+        sample = replace(sample, data=data, linear_y=False, notes=[*sample.notes, note])
+    refusals.check_exactness(sample.data, sample.linear_y, config)
+    return sample
+
+
+def _combined(parts: Sequence[RelationSample]) -> RelationSample:
+    each = [Galaxies.of(part.data, part.linear_y) for part in parts]
+    names = [field.name for field in fields(Galaxies) if field.name != "log_y"]
+    columns = {name: ("galaxy", np.concatenate([getattr(g, name) for g in each])) for name in names}
+    row = np.concatenate([part.data["row"].values for part in parts])
+    table = np.repeat(np.arange(1, len(parts) + 1), list(map(len, each)))
+    data = xr.Dataset(columns, {"row": ("galaxy", row), "table": ("galaxy", table)})
+    sources = {key: value for part in parts for key, value in part.sources.items()}
+    for key in sources.keys() & {"x_min", "x_max"}:
+        if any(part.sources.get(key) != sources[key] for part in parts):
+            sources[key] = "each table's limit"
+    left_out = sum((Counter(part.left_out) for part in parts), Counter[str]())
+    notes = [f"Table {i}: {note}" for i, part in enumerate(parts, 1) for note in part.notes]
+    return RelationSample(data, parts[0].linear_y, sources, dict(left_out), notes)
+
+
+def _select_one(config: RelationConfig, catalog: xr.Dataset) -> RelationSample:
     sources = find_sources(config, catalog)
     sample = numeric_sample(catalog, [each for each in sources.values() if isinstance(each, str)])
-    _refuse_negative(sample.catalog, sources)
-    if config.log_x:
-        _refuse_logarithmic_limits(sample.catalog, sources)
+    refusals.check_columns(sample.catalog, sources, config)
     sample = Cuts(*_terms(sources)).apply(sample)
     sample = _keep_loggable(sample, sources, config)
-    _refuse_degenerate(sample, sources)
+    refusals.check_sample(sample, sources)
     data = xr.Dataset(
         {part: ("galaxy", per_galaxy(sample.catalog, source)) for part, source in sources.items()},
         coords=sample.catalog.coords,
@@ -57,10 +96,13 @@ def select(config: RelationConfig, catalog: xr.Dataset) -> RelationSample:
         # Eq. 11 keeps the count of galaxies; uneven weights carry less information than that.
         total = len(weight) if config.treatment == "published" else effective_size(weight)
         data["weight"] = ("galaxy", weight * total / weight.sum())
-    selected = RelationSample(data, sources, sample.left_out, _wild_rows(sample, sources, config))
+    selected = RelationSample(
+        data, config.log_y, sources, sample.left_out, _wild_rows(sample, sources, config)
+    )
     for part in ("x_min", "x_max"):
         if getattr(config, part) != "none":
             selected = _adopt_edge(selected, part, config)
+    selected = _allow_for_rounding(selected)
     return _take_log_x(selected) if config.log_x else selected
 
 
@@ -69,34 +111,6 @@ def _terms(sources: Sources) -> list[Term]:
     kinds: dict[str, type[LowerLimit | UpperLimit]] = {"x_min": LowerLimit, "x_max": UpperLimit}
     terms: list[Term] = [kind(x, sources[part]) for part, kind in kinds.items() if part in sources]
     return [*terms, Weight(str(sources["weight"]))] if "weight" in sources else terms
-
-
-def _refuse_negative(catalog: xr.Dataset, sources: Sources) -> None:
-    for part, source in sources.items():
-        values = per_galaxy(catalog, source)
-        if ("_err" in part or part == "weight") and len(rows := np.flatnonzero(values < 0)):
-            what = "A weight" if part == "weight" else "An error"
-            if not isinstance(source, str):
-                raise InputError(f"{part} is {source:g}. {what} cannot be negative.")
-            others = f", and {len(rows) - 1:,} more rows are negative" if len(rows) > 1 else ""
-            raise InputError(
-                f"{source_of(catalog)}, row {catalog['row'].values[rows[0]]}: {source} is "
-                f"{values[rows[0]]:g}{others}. {what} cannot be negative: correct it, or leave "
-                "it blank to skip the galaxy."
-            )
-
-
-def _refuse_logarithmic_limits(catalog: xr.Dataset, sources: Sources) -> None:
-    x = per_galaxy(catalog, sources["x"])
-    if not len(logs := np.log10(x[x > 0])):
-        return
-    for part in sorted(sources.keys() & {"x_min", "x_max"}):
-        limit = float(np.median(per_galaxy(catalog, sources[part])))
-        if 0 != limit < 10 ** logs.min() / 5 and logs.min() - 1 <= limit <= logs.max() + 1:
-            raise InputError(
-                f"{part} = {limit:g} looks like a logarithm, but with log_x a limit is in the "
-                f"units of the column {sources['x']}. Write {10**limit:.6g}."
-            )
 
 
 def _keep_loggable(sample: Sample, sources: Sources, config: RelationConfig) -> Sample:
@@ -109,23 +123,6 @@ def _keep_loggable(sample: Sample, sources: Sources, config: RelationConfig) -> 
         above = per_galaxy(sample.catalog, sources.get("y_err_hi", sources.get("y_err", 0)))
         sample = sample.keep((y != 0) & (y + 3 * above > 0), f"{sources['y']} not positive")
     return sample
-
-
-def _refuse_degenerate(sample: Sample, sources: Sources) -> None:
-    source = source_of(sample.catalog)
-    if len(sample) < _FEWEST_GALAXIES:
-        reasons = "; ".join(f"{count:,} {reason}" for reason, count in sample.left_out.items())
-        raise InputError(
-            f"{source}: too few rows. A fit needs {_FEWEST_GALAXIES}, and {len(sample)} are "
-            f"usable{f' (left out: {reasons})' if reasons else ''}."
-        )
-    for axis in "xy":
-        values = per_galaxy(sample.catalog, sources[axis])
-        if np.ptp(values) <= 1e-12 * np.abs(values).max():
-            raise InputError(
-                f"{source}: {sources[axis]} is constant ({values[0]:g}), so there is no relation "
-                f"to fit. Check the choice of {axis}."
-            )
 
 
 def _wild_rows(sample: Sample, sources: Sources, config: RelationConfig) -> list[str]:
@@ -172,6 +169,22 @@ def _adopt_edge(sample: RelationSample, part: str, config: RelationConfig) -> Re
         sources={**sample.sources, part: edge},
         notes=[*sample.notes, note],
     )
+
+
+def _allow_for_rounding(sample: RelationSample) -> RelationSample:
+    """Rounding adds to the error on x, and can move a limit by half a step."""
+    data, x = sample.data, sample.data["x"].values
+    if not (data["x_err"].values.any() and (step := rounding_step(x))):
+        return sample
+    data = data.assign(x_err=np.hypot(data["x_err"], step / math.sqrt(12)))
+    for part, side in (("x_min", 1), ("x_max", -1)):
+        if part in data and not np.ptp(data[part].values):
+            limit = side * unrounded_limit(side * x, side * float(data[part][0]), step)
+            data[part] = xr.full_like(data[part], limit)
+            # The values in a bin that the limit cuts through lie, on average, mid-way across it.
+            inward = side * data["x"]
+            data["x"] = side * np.maximum(inward, (side * limit + inward + step / 2) / 2)
+    return replace(sample, data=data)
 
 
 def _take_log_x(sample: RelationSample) -> RelationSample:

@@ -42,9 +42,9 @@ def find_sources(config: RelationConfig, catalog: xr.Dataset) -> Sources:
         wanted |= {"y_err_lo": f"{y_err}_lo", "y_err_hi": f"{y_err}_hi"}
     else:
         wanted["y_err"] = _error("y", config.y_err, y, catalog)
-    if x.casefold() in _STANDARD_LIMITED:
-        wanted["x_min"] = find_column(catalog, f"{x}_min")
     wanted |= _carried(catalog, x, y)
+    if x.casefold() in _STANDARD_LIMITED and (limit := find_column(catalog, f"{x}_min")):
+        wanted["x_min"] = limit
     chosen = {"x_min": config.x_min, "x_max": config.x_max, "weight": config.weight}
     wanted |= {part: value for part, value in chosen.items() if value is not None}
     return {
@@ -73,7 +73,10 @@ def _carried(catalog: xr.Dataset, x: str, y: str) -> Sources:
             case Weight():
                 found["weight"] = term.column
             case LowerLimit() | UpperLimit() if term.column == x:
-                found["x_min" if isinstance(term, LowerLimit) else "x_max"] = term.bound
+                part, tighter = ("x_min", max) if term.sign == ">" else ("x_max", min)
+                both = found.get(part, term.bound), term.bound
+                columns = [bound for bound in both if isinstance(bound, str)]
+                found[part] = columns[0] if columns else float(tighter(both))
             case LowerLimit() | UpperLimit() if term.column == y:
                 raise InputError(
                     f"{source_of(catalog)} is cut in y ({term}), and the relation model can only "

@@ -18,7 +18,9 @@ _GALAXIES_WORTH_APPROXIMATING = 300
 
 
 class Relation(PopulationModel):
-    """`data` needs `x` and `y`. It may have `x_err`, `x_min`, `x_max`, `weight`, and `y_err` or
+    """A line with intrinsic scatter, errors on both axes and limits on observed x.
+
+    `data` needs `x` and `y`. It may have `x_err`, `x_min`, `x_max`, `weight`, and `y_err` or
     both `y_err_lo` and `y_err_hi`.
 
     With `log_y` the line describes log10 of y, while the errors stay Gaussian in y itself.

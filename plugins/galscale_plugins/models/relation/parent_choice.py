@@ -15,6 +15,9 @@ from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.parent_shape import Extent, ParentShape, Roughness
 
 _SIZES = (6, 8, 11, 15, 20, 27, 36, 48, 64)
+# Only for far outliers in x, which stretch the comb until its teeth are wider than the bulk.
+_LONG_SIZES = (96, 144, 216, 324, 486)
+_LARGEST_TABLE = 60_000_000
 _ROUGHNESS = (Roughness(0.5), Roughness(2), Roughness(1, 2), Roughness(2, 6))
 _CELLS = 300
 
@@ -41,7 +44,10 @@ def _best_outline(galaxies: Galaxies, extent: Extent) -> _Outline:
     """The coarsest comb that the data give no reason to refine."""
     cells = _binned(galaxies)
     widest = 0.65 * extent.scale / extent.narrowing
-    coarsest, *finer = [size for size in _SIZES if extent.width(size) <= widest] or _SIZES[-1:]
+    sizes = list(_SIZES)
+    if extent.width(_SIZES[-1]) > widest and extent.error > 0.05 * extent.scale:
+        sizes += [size for size in _LONG_SIZES if size * len(galaxies) <= _LARGEST_TABLE]
+    coarsest, *finer = [size for size in sizes if extent.width(size) <= widest] or sizes[-1:]
 
     def fit(size: int) -> _Outline:
         fits = (_fit(extent.comb(size, each), each, cells) for each in _ROUGHNESS)

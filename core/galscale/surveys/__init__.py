@@ -1,0 +1,1 @@
+"""From a survey's own files to a catalogue in the standard columns."""

@@ -1,0 +1,177 @@
+"""The steps from a survey's files to its finished catalogue."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from galscale.config import validate
+from galscale.errors import InputError
+from galscale.files import atomic
+from galscale.interfaces import SelectionFunction, Survey
+from galscale.registry import Registry
+from galscale.sample import Sample
+from galscale.selection import LowerLimit, Term, Weight, carried_terms, terms_to_json
+from galscale.surveys import matching
+from galscale.surveys.config import Join, SurveyConfig
+from galscale.surveys.layouts import stacked
+from galscale.surveys.mapping import apply_rules, mapped_columns, user_terms
+from galscale.surveys.standard import check_scales, is_standard
+from galscale.tables.write import check_destination, write_catalog
+
+
+class _NoCuts(SelectionFunction):
+    terms = ()
+
+
+class MappedTable(Survey[SurveyConfig]):
+    """Any table, through a column map."""
+
+    config_type = SurveyConfig
+    maps_own_columns = True
+
+    def read(self, files: Sequence[Path]) -> Sample:
+        return Sample(stacked([mapped_columns(file, self.config) for file in files]))
+
+    def selection(self) -> SelectionFunction:
+        return _NoCuts()
+
+
+@dataclass(frozen=True)
+class Build:
+    survey: Survey[Any]
+    name: str
+    files: Sequence[Path]
+
+    @classmethod
+    def of(
+        cls, name: str | None, files: Any, settings: Mapping[str, Any], registry: Registry
+    ) -> Self:
+        """`files` is one path or several. Without a survey's `name`, they are plain tables."""
+        kind = registry.load("survey", name) if name else MappedTable
+        listed = [files] if isinstance(files, str | os.PathLike) else files
+        paths = [Path(file).expanduser() for file in listed]
+        if not paths:
+            raise InputError(f"The survey {name!r} was given no files.")
+        return cls(kind(validate(kind.config_type, settings)), name or paths[0].stem, paths)
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [*self.files, *(Path(each.file).expanduser() for each in self.survey.config.join)]
+
+    def run(self, cuts: bool = True) -> Sample:
+        config = self.survey.config
+        sample = self.survey.read(self.files)
+        source = f"the {self.name} catalogue ({matching.some_of([f.name for f in self.files])})"
+        sample = replace(sample, steps=sample.steps or (("rows read", len(sample)),))
+        terms: list[Term] = list(carried_terms(sample.catalog))
+        known = sample.catalog.attrs.get("columns", [])
+        sample.catalog.attrs = {"source": source}
+        if not self.survey.maps_own_columns:
+            sample = sample.assign(**_values(apply_rules(sample.catalog, config.columns)))
+        matched = []
+        for join in config.join:
+            sample, found = _joined(sample, join)
+            matched += [] if join.keep_unmatched else [(f"found in {Path(join.file).name}", found)]
+        check_scales(sample.catalog, source)
+        sample = self.survey.derive(sample)
+        if cuts:
+            everything = sample.catalog.assign_attrs(columns=[*sample.catalog, *known])
+            usual, skipped = self._usual_terms(sample)
+            applied = [*usual, *user_terms(everything, config)]
+            steps = [*((str(term), term.passes(everything)) for term in applied), *matched]
+            sample = self.survey.finish(_require_someone(sample.noted(*skipped).cut(steps), source))
+            terms += applied
+            if "id" in sample.catalog:
+                matching.require_unique(sample.catalog["id"].values, "id", source)
+        return self._labelled(sample, terms)
+
+    def _usual_terms(self, sample: Sample) -> tuple[list[Term], list[str]]:
+        terms = self.survey.selection().terms
+        possible = [t for t in terms if {t.column, *t.modelled} <= set(map(str, sample.catalog))]
+        if skipped := "; ".join(str(term) for term in terms if term not in possible):
+            return possible, [f"These cuts were NOT made, since no file has the column: {skipped}."]
+        return possible, []
+
+    def _labelled(self, sample: Sample, terms: list[Term]) -> Sample:
+        """With standard columns first, and the selection where a fit will find it."""
+        catalog = sample.catalog.assign(survey=("galaxy", np.full(len(sample), self.name)))
+        for term in terms:
+            if isinstance(term, Weight):
+                catalog[term.column] = catalog[term.column] / catalog[term.column].mean()
+            # CSV cannot carry a selection, but it can carry this column.
+            elif isinstance(term, LowerLimit) and term.column == "log_mstar":
+                bound = catalog[term.bound] if isinstance(term.bound, str) else term.bound
+                limit = catalog.get("log_mstar_min", catalog["log_mstar"] * 0)
+                catalog["log_mstar_min"] = limit.clip(min=bound)
+        # A name with a slash, kept only for a filter, cannot be written to netCDF.
+        names = [str(name) for name in catalog if "/" not in str(name)]
+        names.sort(key=lambda name: (name != "id", name != "survey", not is_standard(name)))
+        selection = terms_to_json(term for term in terms if term.column in names)
+        return replace(sample, catalog=catalog[names].assign_attrs(selection=selection))
+
+    def write(self, out: Path, cuts: bool, overwrite: bool) -> Sample:
+        if out.resolve() in {file.resolve() for file in self.inputs}:
+            raise InputError(f"{out} is one of the input files. Choose another --out.")
+        check_destination(out, overwrite)
+        sample = self.run(cuts)
+        write_catalog(sample.catalog, out, overwrite)
+        if "log_mstar_min" not in sample.catalog or not cuts:
+            return sample
+        from galscale.reporting.page import plot_style  # matplotlib is slow to import
+
+        with plot_style():
+            for plot in self.survey.figures(sample.catalog):
+                path = out.with_name(f"{out.name}.{plot.name}.pdf")
+                if overwrite or not path.exists():
+                    with atomic(path) as scratch:
+                        plot.figure.savefig(scratch, dpi=150)
+                    sample = sample.noted(f"{path}: {plot.caption}")
+        return sample
+
+
+def _values(catalog: Any) -> dict[str, object]:
+    return {str(name): column.values for name, column in catalog.items()}
+
+
+def _require_someone(sample: Sample, source: str) -> Sample:
+    if len(sample):
+        return sample
+    index = [count for _, count in sample.steps].index(0)
+    raise InputError(
+        f"No galaxy of {source} passes the selection: the cut '{sample.steps[index][0]}' removes "
+        f"the last {sample.steps[index - 1][1]:,}. Change it, or use --no-cuts to see every row."
+    )
+
+
+def _joined(sample: Sample, join: Join) -> tuple[Sample, np.ndarray[Any, Any]]:
+    """The sample with the user's columns, which replace the survey's, and who was found."""
+    path = Path(join.file).expanduser()
+    table = mapped_columns(path, join)
+    cuts = [(str(term), term.passes(table)) for term in user_terms(table, join)]
+    table = _require_someone(
+        Sample(table, steps=(("", table.sizes["galaxy"]),)).cut(cuts), str(path)
+    ).catalog
+    if join.on == "sky":
+        rows = matching.match_on_sky(sample.catalog, table, join.radius)
+    elif "id" in table and "id" in sample.catalog:
+        rows = matching.match_keys(sample.catalog["id"].values, table["id"].values, "id", str(path))
+    else:
+        raise InputError(f"{path}: a join by id needs ids. Map columns.id, or use on = 'sky'.")
+    if not (found := rows >= 0).any():
+        raise InputError(f"No row of {path} matches a galaxy by {join.on}. Check its columns.")
+    unused = np.setdiff1d(np.arange(table.sizes["galaxy"]), rows)
+    names = table["id"].values[unused] if "id" in table else [f"row {i + 1}" for i in unused[:6]]
+    note = (
+        f"{path.name}, joined by {join.on}: {(~found).sum():,} of the survey's rows have no match"
+    )
+    note += f", and {len(unused):,} of its own were not used"
+    note += f" ({matching.some_of(names)})." if len(unused) else "."
+    added = [name for name in table if name not in ("id", "ra", "dec")]
+    # A value from one source with an error from another would describe neither.
+    stale = [key for name in added for key in sample.catalog if str(key).startswith(f"{name}_err")]
+    sample = replace(sample, catalog=sample.catalog.drop_vars(stale))
+    return sample.assign(**matching.take_rows(table[added], rows)).noted(note), found

@@ -1,0 +1,142 @@
+"""Input that would give the relation a meaningless answer, each with its one message."""
+
+import math
+import re
+
+import numpy as np
+import xarray as xr
+
+from galscale import InputError, Sample, per_galaxy, source_of
+from galscale_plugins.analyses.relation.config import RelationConfig
+from galscale_plugins.analyses.relation.sources import Sources
+
+_FEWEST_GALAXIES = 5
+_LOGARITHM = re.compile(r"log|^lg|^lm(ass|star)", re.IGNORECASE)
+_MASS = re.compile(r"mass|m_?star|m\*|mchab|m_?dyn|^m10$", re.IGNORECASE)
+_DISPERSION = re.compile(r"^sig(ma)?(_?(e|re|0|ap|stars?|stars_prime))?$|disp", re.IGNORECASE)
+
+
+def check_columns(catalog: xr.Dataset, sources: Sources, config: RelationConfig) -> None:
+    """Before any cut, since a wrong scale would make the cuts wrong too."""
+    if not catalog.sizes["galaxy"]:
+        return
+    for part, source in sources.items():
+        _check_range(catalog, part, source)
+    for axis in "xy":
+        _check_scale(catalog, str(sources[axis]), axis, config)
+    if config.log_x:
+        _check_linear_limits(catalog, sources)
+    low, high = sources.get("x_min"), sources.get("x_max")
+    if isinstance(low, float) and isinstance(high, float) and low >= high:
+        raise InputError(f"x_min = {low:g} is not below x_max = {high:g}. Swap them.")
+
+
+def _check_range(catalog: xr.Dataset, part: str, source: str | float) -> None:
+    values = per_galaxy(catalog, source)
+    signed = "_err" not in part and part != "weight"
+    rows = np.flatnonzero((np.abs(values) > 1e70) | (values < 0) * (not signed))
+    if not len(rows):
+        return
+    value, what = values[rows[0]], "A weight" if part == "weight" else "An error"
+    why = "That is too large to fit" if abs(value) > 1e70 else f"{what} cannot be negative"
+    if not isinstance(source, str):
+        raise InputError(f"{part} is {value:g}. {why}.")
+    others = f", one of {len(rows):,} such rows" if len(rows) > 1 else ""
+    raise InputError(
+        f"{source_of(catalog)}, row {catalog['row'].values[rows[0]]}: {source} is {value:g}"
+        f"{others}. {why}: correct it, or leave it blank to skip the galaxy."
+    )
+
+
+def _check_scale(catalog: xr.Dataset, column: str, axis: str, config: RelationConfig) -> None:
+    """Masses and dispersions are fitted in logarithms, taken exactly once."""
+    if config.any_scale:
+        return
+    values, logged = catalog[column].values, getattr(config, f"log_{axis}")
+    typical, named_log = float(np.median(values)), bool(_LOGARITHM.search(column))
+    mass, dispersion = bool(_MASS.search(column)), bool(_DISPERSION.search(column))
+    unless = "or add --set any_scale=true if you mean it"
+    where = f"{source_of(catalog)}: {column} is typically {typical:.4g}"
+    if logged and named_log and typical < 60:
+        raise InputError(
+            f"{where}, and seems to be a logarithm already. Drop --log-{axis}, {unless}."
+        )
+    if logged:
+        return
+    pivot_is_log = axis == "x" and typical > 1e6 and 0 < (config.pivot or 0) < 60
+    if pivot_is_log or typical > (
+        1e4 if mass else 20 if dispersion else 60 if named_log else math.inf
+    ):
+        raise InputError(f"{where}, so it is linear, not a logarithm. Add --log-{axis}, {unless}.")
+    if (named_log or mass) and typical < 20 and (rows := np.flatnonzero(values > 100)).size:
+        raise InputError(
+            f"{where}, but {values[rows[0]]:.4g} in row {catalog['row'].values[rows[0]]}: a "
+            f"linear value among logarithms. Correct it, {unless}."
+        )
+
+
+def _check_linear_limits(catalog: xr.Dataset, sources: Sources) -> None:
+    x = per_galaxy(catalog, sources["x"])
+    if not len(logs := np.log10(x[x > 0])):
+        return
+    for part in sorted(sources.keys() & {"x_min", "x_max"}):
+        limit = float(np.median(per_galaxy(catalog, sources[part])))
+        if 0 != limit < 10 ** logs.min() / 5 and logs.min() - 1 <= limit <= logs.max() + 1:
+            raise InputError(
+                f"{part} = {limit:g} looks like a logarithm, but with log_x a limit is in the "
+                f"units of the column {sources['x']}. Write {10**limit:.6g}."
+            )
+
+
+def check_sample(sample: Sample, sources: Sources) -> None:
+    """After the cuts: is there anything to fit?"""
+    source = source_of(sample.catalog)
+    if len(sample) < _FEWEST_GALAXIES:
+        reasons = "; ".join(f"{count:,} {reason}" for reason, count in sample.left_out.items())
+        raise InputError(
+            f"{source}: too few rows. A fit needs {_FEWEST_GALAXIES}, and {len(sample)} are "
+            f"usable{f' (left out: {reasons})' if reasons else ''}."
+        )
+    for axis in "xy":
+        values = per_galaxy(sample.catalog, sources[axis])
+        if np.ptp(values) <= 1e-12 * np.abs(values).max():
+            raise InputError(
+                f"{source}: {sources[axis]} is constant ({values[0]:g}), so there is no relation "
+                f"to fit. Check the choice of {axis}."
+            )
+    x, error = (per_galaxy(sample.catalog, sources[part]) for part in ("x", "x_err"))
+    # The lowest variance that the errors alone could plausibly give; a cut can leave less.
+    least = np.median(error) ** 2 * math.exp(-2.5 * math.sqrt(2 / (len(x) - 3)))
+    if x.var(ddof=1) < least / (16 if sources.keys() & {"x_min", "x_max"} else 1):
+        raise InputError(
+            f"{source}: the errors on {sources['x']} (typically {np.median(error):.3g}) exceed its "
+            f"whole spread (sd {x.std():.3g}). Check their units, or declare the sample's limits."
+        )
+
+
+def check_exactness(data: xr.Dataset, log_y: bool, config: RelationConfig) -> None:
+    """Without errors, a line with no scatter has an infinite likelihood or none."""
+    exact = sum(data[name].values for name in data if "_err" in str(name)) == 0
+    if not np.any(exact):
+        return
+    if "scatter" in config.priors and config.priors["scatter"].bounds[1] == 0:
+        raise InputError("priors.scatter: zero scatter needs an error on x or y for every galaxy.")
+    x, y = data["x"].values[exact], data["y"].values[exact]
+    if len(x) > 2 and 1 - np.corrcoef(x, np.log(y) if log_y else y)[0, 1] ** 2 < 1e-12:
+        raise InputError(
+            "The galaxies lie exactly on a line and have no errors, so there is nothing to "
+            "infer. Check that y was not computed from x, or give the errors."
+        )
+
+
+def check_pivot(pivot: float, x: np.ndarray, log_x: bool) -> None:
+    linear = log_x and pivot > max(x.max() + 5 * np.ptp(x), 0)
+    if linear and x.min() - 1 < math.log10(pivot) < x.max() + 1:
+        raise InputError(
+            f"pivot = {pivot:g} looks linear, but with log_x it is a logarithm. "
+            f"Write {math.log10(pivot):.6g}."
+        )
+    if abs(pivot - x.mean()) > 1e4 * x.std():
+        raise InputError(
+            f"pivot = {pivot:g} is too far from the data, near {x.mean():.4g}. Move it."
+        )
