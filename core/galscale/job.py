@@ -25,11 +25,13 @@ from galscale.tasks import TaskContext, TaskRunner
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Layer: TypeAlias = PathLike | Mapping[str, Any] | None
-ConfigSource: TypeAlias = Layer | list[Layer]
+ConfigSource: TypeAlias = Layer | Sequence[Layer]
 
 
 def _layers(config: ConfigSource) -> list[Path | Mapping[str, Any]]:
-    given = [each for each in (config if isinstance(config, list) else [config]) if each]
+    several = isinstance(config, Sequence) and not isinstance(config, str)
+    listed: Any = config if several else [config]
+    given = [each for each in listed if each]
     return [each if isinstance(each, Mapping) else Path(each).expanduser() for each in given]
 
 

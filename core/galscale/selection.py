@@ -116,8 +116,10 @@ def terms_to_json(terms: Iterable[Term]) -> str:
 def carried_terms(catalog: xr.Dataset) -> tuple[Term, ...]:
     """The selection that a catalogue's file carries in its metadata."""
     stored = json.loads(catalog.attrs.get("selection", "[]"))
-    entries = ({k: tuple(v) if isinstance(v, list) else v for k, v in e.items()} for e in stored)
-    return tuple(_KINDS[entry.pop("kind")](**entry) for entry in entries)
+    for entry in stored:
+        if "values" in entry:
+            entry["values"] = tuple(entry["values"])
+    return tuple(_KINDS[entry.pop("kind")](**entry) for entry in stored)
 
 
 def parse_filter(text: str) -> LowerLimit | UpperLimit | Flag:

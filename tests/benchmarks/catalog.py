@@ -17,11 +17,11 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from reference import downloads
 
 ROWS = 1_000_000
-ROW_BYTES = {"sdss": 1000, "boss": 1600}
-"""Roughly those of the real specObj and spAll, whose other columns are filled in here."""
+ROW_BYTES = [("sdss", 1068), ("boss", 4016), ("sdss", 0)]
+"""The real specObj and spAll, whose other columns are filled in here, and a bare extract."""
 
 
-def download(folder, survey):
+def download(folder, survey, row_bytes):
     """The test galaxies over and over, with new ids and scattered values."""
     rng = np.random.default_rng(0)
     files = getattr(downloads, survey)(folder)
@@ -35,8 +35,8 @@ def download(folder, survey):
     for name in table.colnames:
         if table[name].dtype.kind == "f" and "PLUG" not in name:
             table[name] = table[name].astype("f4")
-    for index in range((ROW_BYTES[survey] - table.dtype.itemsize) // 8):
-        table[f"OTHER_{index}"] = np.ones((ROWS, 2), "f4")
+    for index in range((row_bytes - table.dtype.itemsize) // 20):
+        table[f"OTHER_{index}"] = np.ones((ROWS, 5), "f4")
     return downloads.write(folder, "large.fits", table)
 
 
@@ -49,9 +49,9 @@ def best_of_three(job):
     return min(times)
 
 
-def compare(survey):
+def compare(survey, row_bytes):
     with tempfile.TemporaryDirectory() as name:
-        path = download(Path(name), survey)
+        path = download(Path(name), survey, row_bytes)
         whole = best_of_three(lambda: Table.read(path))
         ours = best_of_three(lambda: galscale.catalog(survey, path))
         print(
@@ -62,4 +62,4 @@ def compare(survey):
 
 if __name__ == "__main__":
     for each in ROW_BYTES:
-        compare(each)
+        compare(*each)

@@ -142,7 +142,7 @@ def _error(name: str, raw: xr.Dataset, rule: ColumnRule, parent: ColumnRule) -> 
     errors = _numbers(raw, rule.column or "") * rule.scale
     if parent.log and rule.unit != "dex":
         values = _numbers(raw, parent.column or "")
-        return errors / np.where(values > 0, values, np.nan) / math.log(10)
+        return np.asarray(errors / np.where(values > 0, values, np.nan) / math.log(10))
     if parent.log or name.startswith("log_"):
         return errors
     return errors * (

@@ -40,10 +40,13 @@ def read_fits(path: Path, wanted: Wanted) -> Table:
     step = max(_CHUNK_BYTES // width, 1)
     for first in range(0, max(size, 1), step):
         # Each opening maps the file afresh, which lets go of the pages read so far.
-        with fits.open(path, memmap=True, character_as_bytes=True) as hdus:
+        with fits.open(path, memmap=True) as hdus:
             rows = hdus[index].data[first : first + step]
             for name in nulls:
-                values = np.asarray(rows[name])
+                # astropy would decode text one cell at a time.
+                stored = rows.view(np.ndarray)[name]
+                is_text = stored.dtype.kind == "S" and header["XTENSION"] == "BINTABLE"
+                values = np.strings.strip(stored, b" ") if is_text else np.asarray(rows[name])
                 if name not in columns:
                     kind = values.dtype.newbyteorder("=")
                     columns[name] = np.empty((size, *values.shape[1:]), kind)

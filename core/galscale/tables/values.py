@@ -88,7 +88,7 @@ def as_text(values: Column, where: str) -> Column:
         )
     if values.dtype.kind != "U":
         return values.astype(str)
-    text = np.strings.strip(values)
+    text = np.strings.strip(values, " ")
     text[text == "null"] = ""
     return text
 

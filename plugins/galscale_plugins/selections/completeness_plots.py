@@ -16,7 +16,7 @@ def completeness_plot(found: Completeness) -> Plot:
     above = mass >= found.limits(z)
     for rows, colour, label in ((~above, "0.7", "below the limit"), (above, "C0", "complete")):
         axes["A"].plot(z[rows], mass[rows], ".", ms=2, color=colour, label=label, rasterized=True)
-    grid = np.linspace(*np.quantile(z, [0.002, 1]), 200)
+    grid = np.linspace(np.quantile(z, 0.002), z.max(), 200)
     axes["A"].plot(grid, found.limits(grid), color="C1", label=f"{100 * found.level:g}% limit")
     axes["A"].set(xlabel="z", ylabel=found.mass)
     axes["A"].legend(markerscale=5, loc="lower right")
@@ -24,7 +24,7 @@ def completeness_plot(found: Completeness) -> Plot:
         low, high = np.quantile(found.z, levels)
         rows = (found.z >= low) & (found.z <= high)
         axes[panel].hist(found.mass_at_limit[rows], bins="sturges", color="0.6")
-        axes[panel].axvline(np.median(found.limits(found.z[rows])), color="C1")
+        axes[panel].axvline(float(np.median(found.limits(found.z[rows]))), color="C1")
         axes[panel].set_title(f"{low:.3f} < z < {high:.3f}", fontsize=9)
     axes["0"].set_ylabel("galaxies")
     axes["1"].set_xlabel("log(mass-to-flux ratio \N{MULTIPLICATION SIGN} limiting flux)")

@@ -104,7 +104,7 @@ class Legac(FluxLimitedSurvey[LegacConfig]):
             raw["log_mstar"] = np.where(fitted, raw["log_mstar"], np.nan)
             raw["log_mstar_err"] = np.full(len(good), self.config.log_mstar_err)
         if "scor" in raw or "tcor" in raw:
-            raw["weight"] = raw.get("scor", raw.get("tcor"))
+            raw["weight"] = raw["scor" if "scor" in raw else "tcor"]
             if "scor" not in raw:
                 notes.append("The weights are Tcor, which may hold a volume term beside 1 / P(Ks).")
         if "ew_oii" in raw:

@@ -33,7 +33,7 @@ def choose_shape(galaxies: Galaxies) -> ParentShape:
     extent = Extent.of(galaxies)
     from_x = _best_outline(galaxies, extent)
     best = _best_outline(_sharpened(galaxies, from_x.shape), extent)
-    freedom = Roughness(1 if best.roughness == _ROUGHNESS[0] else 2.5)
+    freedom = Roughness(1) if best.roughness == _ROUGHNESS[0] else Roughness(3, 1)
     # The sparse tails just follow the bulk: their own freedom would be one-sided, and idle.
     low, high = np.quantile(galaxies.x, [0.025, 0.975])
     bulk = replace(extent, observed=(low, high))
