@@ -71,6 +71,14 @@ def test_constant_weights_change_nothing(table):
     assert fit(table, weight="w").parameters == fit(table).parameters
 
 
+def test_standard_weights_are_used_only_in_a_standard_catalogue(table):
+    table["weight"] = 2.0
+    assert "weighted" not in galscale.dry_run("relation", catalog=table)
+    table["survey"] = "legac"
+    assert "weighted by weight" in galscale.dry_run("relation", catalog=table)
+    assert "weighted" not in galscale.dry_run("relation", catalog=table, weight="none")
+
+
 def test_rows_left_out_are_counted_by_reason(table):
     table["x"][:2], table["y"][2:5], table["y_err"][5], table["x"][6:10] = (
         np.nan,

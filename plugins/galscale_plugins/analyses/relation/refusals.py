@@ -11,9 +11,11 @@ from galscale_plugins.analyses.relation.config import RelationConfig
 from galscale_plugins.analyses.relation.sources import Sources
 
 _FEWEST_GALAXIES = 5
-_LOGARITHM = re.compile(r"log|^lg|^lm(ass|star)", re.IGNORECASE)
+_LOGARITHM = re.compile(r"(?<![a-z])log|^lg|^lm(ass|star)", re.IGNORECASE)
 _MASS = re.compile(r"mass|m_?star|m\*|mchab|m_?dyn|^m10$", re.IGNORECASE)
-_DISPERSION = re.compile(r"^sig(ma)?(_?(e|re|0|ap|stars?|stars_prime))?$|disp", re.IGNORECASE)
+_DISPERSION = re.compile(
+    r"^sig(ma)?(_?(e|re|0|ap|stars?|stars_prime))?$|v(el)?_?disp|dispersion", re.IGNORECASE
+)
 
 
 def check_columns(catalog: xr.Dataset, sources: Sources, config: RelationConfig) -> None:

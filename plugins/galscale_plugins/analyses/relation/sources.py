@@ -24,7 +24,7 @@ def candidate_columns(config: RelationConfig) -> list[str]:
     given = [config.x, config.y, config.x_err, config.y_err, config.y_err_lo, config.y_err_hi]
     given += [config.x_min, config.x_max, config.weight]
     y_err = config.y_err if isinstance(config.y_err, str) else f"{config.y}_err"
-    implied = [f"{config.x}_err", f"{config.x}_min", y_err, f"{y_err}_lo", f"{y_err}_hi"]
+    implied = [f"{config.x}_err", f"{config.x}_min", "weight", y_err, f"{y_err}_lo", f"{y_err}_hi"]
     return [*(name for name in given if isinstance(name, str)), *implied]
 
 
@@ -42,6 +42,8 @@ def find_sources(config: RelationConfig, catalog: xr.Dataset) -> Sources:
         wanted |= {"y_err_lo": f"{y_err}_lo", "y_err_hi": f"{y_err}_hi"}
     else:
         wanted["y_err"] = _error("y", config.y_err, y, catalog)
+    if find_column(catalog, "survey"):  # a table in the standard columns
+        wanted["weight"] = find_column(catalog, "weight")
     wanted |= _carried(catalog, x, y)
     if x.casefold() in _STANDARD_LIMITED and (limit := find_column(catalog, f"{x}_min")):
         wanted["x_min"] = limit
