@@ -100,7 +100,7 @@ class _RelationPlan(Plan):
             )
         if found := checks.misfits(check):
             notes.append(
-                f"The data differ from the model: {', and '.join(found)}. The fit describes "
+                f"The data differ from the model: {'; '.join(found)}. The fit describes "
                 "the average relation, and its errors may be too small."
             )
         details = {"pivot": model.pivot, "x_label": self._label("x"), "y_label": self._label("y")}

@@ -22,10 +22,6 @@ def in_dex_if_fractional(galaxies: Galaxies) -> tuple[Floats, Floats] | None:
     y, lo, hi = galaxies.y, galaxies.y_err_lo, galaxies.y_err_hi
     if not (lo.all() and hi.all()) or (usable := y > 0).sum() < 5:
         return None
-    if (y > lo).all() and np.median(hi / lo) > 1.02:
-        down, up = -np.log10(1 - lo / y), np.log10(1 + hi / y)
-        if np.median(np.abs(np.log(up / down))) < 0.15 * np.median(np.log(hi / lo)):
-            return np.log10(y), (up + down) / 2  # they were symmetric in dex all along
     x = galaxies.x - galaxies.x.mean()
     expected = np.exp(np.polyval(np.polyfit(x[usable], np.log(y[usable]), 1), x))
     held = np.maximum(y, _FLOOR * expected)
@@ -34,6 +30,10 @@ def in_dex_if_fractional(galaxies: Galaxies) -> tuple[Floats, Floats] | None:
     fitted = np.linalg.lstsq(design, log_error)[0]
     growth, noise = fitted[2], (log_error - design @ fitted).std()
     clear = growth > 0.25 and growth * offset.std() * math.sqrt(len(x) - 3) > 4 * noise
+    if (y > lo).all() and (lean := np.median(np.log(hi / lo))) > 0.02:
+        down, up = -np.log10(1 - lo / y), np.log10(1 + hi / y)
+        if np.median(np.abs(np.log(up / down))) < (0.15 if clear else 0.02) * lean:
+            return np.log10(y), (up + down) / 2  # they were symmetric in dex all along
     plain = noise < 0.3 * log_error.std()
     if not (clear and (plain or np.median(np.exp(log_error) / expected) > _LARGE_FRACTION)):
         return None

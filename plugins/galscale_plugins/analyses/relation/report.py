@@ -22,7 +22,7 @@ def sections(fit: Fit) -> Iterator[Section]:
     yield Section("The relation", [_relation(fit, galaxies), _residuals(fit, galaxies)])
     check = fit.groups["predictive_check"]
     found = checks.misfits(check)
-    verdict = f"They differ: {', and '.join(found)}." if found else "No misfit stands out."
+    verdict = f"They differ: {'; '.join(found)}." if found else "No misfit stands out."
     text = (
         f"{check.attrs['replicas']} catalogues were simulated from the posterior, with the errors "
         f"and limits of {check.attrs['galaxies']:,} of the galaxies, and set beside the real ones. "
