@@ -73,6 +73,7 @@ if TYPE_CHECKING:
     from galscale.surveys.layouts import stacked as stacked
     from galscale.surveys.mapping import mapped_columns as mapped_columns
     from galscale.surveys.matching import match_keys as match_keys
+    from galscale.surveys.matching import match_on_sky as match_on_sky
     from galscale.surveys.matching import pairs_on_sky as pairs_on_sky
     from galscale.surveys.matching import take_rows as take_rows
     from galscale.surveys.standard import IMF_OFFSETS as IMF_OFFSETS
@@ -109,7 +110,7 @@ _PUBLIC = {
     "surveys.config": "SurveyConfig",
     "surveys.layouts": "Layout read_layouts stacked",
     "surveys.mapping": "mapped_columns",
-    "surveys.matching": "match_keys pairs_on_sky take_rows",
+    "surveys.matching": "match_keys match_on_sky pairs_on_sky take_rows",
     "surveys.standard": "IMF_OFFSETS",
     "tables.columns": "find_column numeric_sample require_column source_of",
     "tables.read": "read_catalog",

@@ -146,3 +146,7 @@ def _number_or_text(written: str) -> float | str:
         with suppress(ValueError):
             return kind(written)
     return written.strip().strip("'\"")
+
+
+def tests_text(term: Term) -> bool:
+    return isinstance(term, Flag) and any(isinstance(each, str) for each in term.values)

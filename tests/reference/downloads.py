@@ -101,7 +101,8 @@ def boss(folder):
         {"FIBER2FLUX": model / 8}, {"MODELFLUX": nanomaggies(22.0, 20.1, 19.4)},
         {"MODELFLUX": nanomaggies(22.0, 20.22, 19.4), "CMODELFLUX": nanomaggies(22, 20.4, 19.7)},
         {"CMODELFLUX": nanomaggies(22.0, 20.4, 17.0)}, {"CMODELFLUX": -model}, {"PSFFLUX": model},
-        {"VDISP_ERR": -3.0, **none}, {"CLASS": "QSO", "VDISP": 0.0, "VDISP_ERR": 0.0, **none},
+        {"VDISP": 0.0, "VDISP_ERR": -4.0, **none},
+        {"CLASS": "QSO", "VDISP": 0.0, "VDISP_ERR": 0.0, **none},
     ]  # fmt: skip
     return [write(folder, "spAll.fits", table(good, changes, FIBERID=range(1, 17)))]
 
@@ -110,16 +111,23 @@ def gama(folder):
     """The first two pass."""
     good = {
         "RAcen": 135.0, "Deccen": 0.0, "Z": 0.2, "NQ": 4, "flux_rt": 10 ** (-0.4 * (19 - 8.9)),
-        "uberclass": 1, "duplicate": 0, "mask": False, "starmask": False,
+        "uberclass": 1, "SC": 8, "duplicate": 0, "mask": False, "starmask": False,
     }  # fmt: skip
     changes = [
-        {}, {"RAcen": 180.0, "Deccen": -2.5}, {"Deccen": -2.5}, {"RAcen": 345.0, "Deccen": -32.0},
+        {}, {"RAcen": 180.0, "Deccen": -2.5, "SC": 6}, {"Deccen": -2.5},
+        {"RAcen": 345.0, "Deccen": -32.0},
         {"NQ": 2}, {"flux_rt": 4.9e-5}, {"duplicate": 1}, {"starmask": True}, {"Z": -9.999},
         {}, {}, {}, {},
     ]  # fmt: skip
     uber, cata = 135000000000000001 + np.arange(13), np.arange(1, 14)
     mass = {"logmstar": 11.0, "dellogmstar": 0.12, "Z": 0.9}
-    sersic = {"GALRE_r": 2.0, "GALELLIP_r": 0.36, "GALINDEX_r": 4.0, "GALMAG_r": 18.75}
+    sersic = {
+        "GALRE_r": 2.0,
+        "GALREERR_r": 0.2,
+        "GALELLIP_r": 0.36,
+        "GALINDEX_r": 4.0,
+        "GALMAG_r": 18.75,
+    }
     line = {"D4000N": 1.8, "IS_BEST": True}
     lines = [{}] * 9 + [
         {"D4000N": 1.5},

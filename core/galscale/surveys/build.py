@@ -14,12 +14,14 @@ from galscale.files import atomic
 from galscale.interfaces import SelectionFunction, Survey
 from galscale.registry import Registry
 from galscale.sample import Sample
-from galscale.selection import LowerLimit, Term, Weight, carried_terms, terms_to_json
+from galscale.selection import LowerLimit, Term, carried_terms, terms_to_json
 from galscale.surveys import matching
-from galscale.surveys.config import Join, SurveyConfig
+from galscale.surveys.config import SurveyConfig
+from galscale.surveys.joins import joined, require_someone, values_of
 from galscale.surveys.layouts import stacked
 from galscale.surveys.mapping import apply_rules, mapped_columns, user_terms
 from galscale.surveys.standard import check_scales, is_standard
+from galscale.tables.columns import find_column
 from galscale.tables.write import check_destination, write_catalog
 
 
@@ -70,24 +72,36 @@ class Build:
         terms: list[Term] = list(carried_terms(sample.catalog))
         known = sample.catalog.attrs.get("columns", [])
         sample.catalog.attrs = {"source": source}
-        if not self.survey.maps_own_columns:
-            sample = sample.assign(**_values(apply_rules(sample.catalog, config.columns)))
         matched = []
         for join in config.join:
-            sample, found = _joined(sample, join)
+            sample, found = joined(sample, join)
             matched += [] if join.keep_unmatched else [(f"found in {Path(join.file).name}", found)]
-        check_scales(sample.catalog, source)
-        sample = self.survey.derive(sample)
+        sample = self._mapped_and_derived(sample)
         if cuts:
             everything = sample.catalog.assign_attrs(columns=[*sample.catalog, *known])
             usual, skipped = self._usual_terms(sample)
             applied = [*usual, *user_terms(everything, config)]
             steps = [*((str(term), term.passes(everything)) for term in applied), *matched]
-            sample = self.survey.finish(_require_someone(sample.noted(*skipped).cut(steps), source))
+            sample = self.survey.finish(require_someone(sample.noted(*skipped).cut(steps), source))
             terms += applied
             if "id" in sample.catalog:
                 matching.require_unique(sample.catalog["id"].values, "id", source)
         return self._labelled(sample, terms)
+
+    def _mapped_and_derived(self, sample: Sample) -> Sample:
+        """The survey derives its columns from the mapped ones, but the map has the last word."""
+        rules = {} if self.survey.maps_own_columns else self.survey.config.columns
+        early = {
+            name: rule
+            for name, rule in rules.items()
+            if all(find_column(sample.catalog, each) for each in rule.sources)
+        }
+        mapped = values_of(apply_rules(sample.catalog, early))
+        sample = sample.assign(**mapped)
+        check_scales(sample.catalog, sample.catalog.attrs["source"])
+        sample = self.survey.derive(sample).assign(**mapped)
+        late = {name: rule for name, rule in rules.items() if name not in early}
+        return sample.assign(**values_of(apply_rules(sample.catalog, late)))
 
     def _usual_terms(self, sample: Sample) -> tuple[list[Term], list[str]]:
         terms = self.survey.selection().terms
@@ -99,11 +113,11 @@ class Build:
     def _labelled(self, sample: Sample, terms: list[Term]) -> Sample:
         """With standard columns first, and the selection where a fit will find it."""
         catalog = sample.catalog.assign(survey=("galaxy", np.full(len(sample), self.name)))
+        if "weight" in catalog:
+            catalog["weight"] = catalog["weight"] / catalog["weight"].mean()
         for term in terms:
-            if isinstance(term, Weight):
-                catalog[term.column] = catalog[term.column] / catalog[term.column].mean()
             # CSV cannot carry a selection, but it can carry this column.
-            elif isinstance(term, LowerLimit) and term.column == "log_mstar":
+            if isinstance(term, LowerLimit) and term.column == "log_mstar":
                 bound = catalog[term.bound] if isinstance(term.bound, str) else term.bound
                 limit = catalog.get("log_mstar_min", catalog["log_mstar"] * 0)
                 catalog["log_mstar_min"] = limit.clip(min=bound)
@@ -119,6 +133,10 @@ class Build:
         check_destination(out, overwrite)
         sample = self.run(cuts)
         write_catalog(sample.catalog, out, overwrite)
+        if out.suffix.lower() == ".csv" and cuts and self.survey.config.where:
+            sample = sample.noted(
+                "CSV cannot store your filters, so a fit will not know of them. ECSV can."
+            )
         if "log_mstar_min" not in sample.catalog or not cuts:
             return sample
         from galscale.reporting.page import plot_style  # matplotlib is slow to import
@@ -131,47 +149,3 @@ class Build:
                         plot.figure.savefig(scratch, dpi=150)
                     sample = sample.noted(f"{path}: {plot.caption}")
         return sample
-
-
-def _values(catalog: Any) -> dict[str, object]:
-    return {str(name): column.values for name, column in catalog.items()}
-
-
-def _require_someone(sample: Sample, source: str) -> Sample:
-    if len(sample):
-        return sample
-    index = [count for _, count in sample.steps].index(0)
-    raise InputError(
-        f"No galaxy of {source} passes the selection: the cut '{sample.steps[index][0]}' removes "
-        f"the last {sample.steps[index - 1][1]:,}. Change it, or use --no-cuts to see every row."
-    )
-
-
-def _joined(sample: Sample, join: Join) -> tuple[Sample, np.ndarray[Any, Any]]:
-    """The sample with the user's columns, which replace the survey's, and who was found."""
-    path = Path(join.file).expanduser()
-    table = mapped_columns(path, join)
-    cuts = [(str(term), term.passes(table)) for term in user_terms(table, join)]
-    table = _require_someone(
-        Sample(table, steps=(("", table.sizes["galaxy"]),)).cut(cuts), str(path)
-    ).catalog
-    if join.on == "sky":
-        rows = matching.match_on_sky(sample.catalog, table, join.radius)
-    elif "id" in table and "id" in sample.catalog:
-        rows = matching.match_keys(sample.catalog["id"].values, table["id"].values, "id", str(path))
-    else:
-        raise InputError(f"{path}: a join by id needs ids. Map columns.id, or use on = 'sky'.")
-    if not (found := rows >= 0).any():
-        raise InputError(f"No row of {path} matches a galaxy by {join.on}. Check its columns.")
-    unused = np.setdiff1d(np.arange(table.sizes["galaxy"]), rows)
-    names = table["id"].values[unused] if "id" in table else [f"row {i + 1}" for i in unused[:6]]
-    note = (
-        f"{path.name}, joined by {join.on}: {(~found).sum():,} of the survey's rows have no match"
-    )
-    note += f", and {len(unused):,} of its own were not used"
-    note += f" ({matching.some_of(names)})." if len(unused) else "."
-    added = [name for name in table if name not in ("id", "ra", "dec")]
-    # A value from one source with an error from another would describe neither.
-    stale = [key for name in added for key in sample.catalog if str(key).startswith(f"{name}_err")]
-    sample = replace(sample, catalog=sample.catalog.drop_vars(stale))
-    return sample.assign(**matching.take_rows(table[added], rows)).noted(note), found

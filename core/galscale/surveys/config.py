@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from galscale.config import Config
-from galscale.selection import parse_filter
+from galscale.selection import parse_filter, tests_text
+from galscale.surveys.standard import is_standard
 
 
 class ColumnRule(Config):
@@ -82,3 +83,10 @@ class SurveyConfig(ColumnMap):
     join: Annotated[tuple[Join, ...], BeforeValidator(_listed)] = Field(
         (), description="Your own tables to join, each as [[join]] with file, on and columns."
     )
+
+    @property
+    def extra_columns(self) -> dict[str, bool]:
+        """The files' other columns that a filter or the map may need, and whether each is text."""
+        named = {source: False for rule in self.columns.values() for source in rule.sources}
+        named |= {term.column: tests_text(term) for term in map(parse_filter, self.where)}
+        return {name: text for name, text in named.items() if not is_standard(name)}

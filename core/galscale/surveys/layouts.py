@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from galscale.errors import InputError, suggestion
+from galscale.surveys.config import SurveyConfig
 from galscale.tables.columns import find_column, number_column, text_column
 from galscale.tables.read import read_catalog
 
@@ -32,14 +33,15 @@ class Layout:
 def read_layouts(
     files: Sequence[Path],
     layouts: Sequence[Layout],
-    names: Mapping[str, str],
+    config: SurveyConfig,
     otherwise: Callable[[Path], xr.Dataset] | None = None,
 ) -> dict[str, xr.Dataset]:
     """The files' fields, by the first layout that fits each. Files of one layout are stacked.
 
-    `names` gives a field one more name to try first. A file that fits no layout is an error,
-    unless `otherwise` can read it; it is then listed under its own stem.
+    The config adds names to try first, and other columns to read. A file that fits no layout is an
+    error, unless `otherwise` can read it; it is then listed under its own stem.
     """
+    names, layouts = config.names, [_widened(each, config.extra_columns) for each in layouts]
     fields = {key for layout in layouts for key in (*layout.required, *layout.optional)}
     for key in names.keys() - fields:
         raise InputError(
@@ -79,6 +81,14 @@ def read_layouts(
                 f"--set names.{lacking[index][0]}=NAME."
             )
     return {name: stacked(parts) for name, parts in found.items()}
+
+
+def _widened(layout: Layout, extras: Mapping[str, bool]) -> Layout:
+    optional = {name: name for name in extras if name not in layout.required} | dict(
+        layout.optional
+    )
+    text = (*layout.text, *(name for name, is_text in extras.items() if is_text))
+    return replace(layout, optional=optional, text=text)
 
 
 def _entry(alias: str) -> tuple[str, int | None]:

@@ -10,7 +10,7 @@ import xarray as xr
 
 from galscale.arrays import Floats
 from galscale.errors import InputError
-from galscale.selection import Flag, Term, parse_filter
+from galscale.selection import Flag, Term, parse_filter, tests_text
 from galscale.surveys.config import ColumnMap, ColumnRule
 from galscale.surveys.standard import IMF_OFFSETS, LITTLE_H, UNITS, is_standard, quantity_of
 from galscale.tables.columns import find_column, number_column, require_column, text_column
@@ -50,10 +50,6 @@ def mapped_columns(path: Path, mapping: ColumnMap) -> xr.Dataset:
             f"--set columns.z=NAME. It has: {', '.join(raw.attrs['columns'][:30])}."
         )
     return mapped.assign_attrs(raw.attrs)
-
-
-def tests_text(term: Term) -> bool:
-    return isinstance(term, Flag) and any(isinstance(each, str) for each in term.values)
 
 
 def user_terms(catalog: xr.Dataset, mapping: ColumnMap) -> list[Term]:

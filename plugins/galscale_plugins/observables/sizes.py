@@ -55,5 +55,12 @@ def with_sizes(catalog: xr.Dataset) -> xr.Dataset:
     for name in ("re_kpc", "re_arcsec", "re_major_kpc", "re_major_arcsec"):
         if all(needed in catalog for needed in Sizes(name).needs):
             derived = Sizes(name).derive(catalog)[["re_arcsec", "re_kpc"]]
-            found = derived if found is None else found.fillna(derived)
+            if f"{name}_err" in catalog:
+                errors = derived * (catalog[f"{name}_err"] / catalog[name])
+                derived = derived.assign({f"{key}_err": each for key, each in errors.items()})
+            found = (
+                derived
+                if found is None
+                else found.fillna(derived[list(derived.keys() & found.keys())])
+            )
     return catalog if found is None else catalog.assign(found)

@@ -12,6 +12,8 @@ from galscale import InputError, Plot, Sample, Survey, SurveyConfig
 from galscale_plugins.selections.completeness import Completeness, CompletenessConfig
 from galscale_plugins.selections.completeness_plots import completeness_plot
 
+_SHORTFALL = 0.02
+
 
 class FluxLimitedConfig(SurveyConfig):
     mag_max: float | None = Field(
@@ -40,6 +42,9 @@ class FluxLimitedSurvey(Survey[ConfigT]):
         try:
             if missing := {"z", self.magnitude} - set(map(str, catalog)):
                 raise InputError(f"A mass limit needs the column {missing.pop()}.")
+            # A filter, or the file itself, may stop short of the survey's limit.
+            if (reached := float(catalog[self.magnitude].max())) < faintest - _SHORTFALL:
+                faintest = reached
             settings = settings.model_copy(update={"paper": settings.paper or self.paper})
             found = self._completeness = Completeness(catalog, self.magnitude, faintest, settings)
         except InputError as error:
@@ -48,7 +53,8 @@ class FluxLimitedSurvey(Survey[ConfigT]):
         above = int((catalog["log_mstar"].values >= limits).sum())
         return sample.assign(log_mstar_min=limits).noted(
             f"{above:,} galaxies lie above log_mstar_min, the {100 * found.level:g}% completeness "
-            f"limit ({settings.recipe} recipe). A fit on log_mstar uses only those."
+            f"limit for {self.magnitude} < {faintest:.2f} ({settings.recipe} recipe). A fit on "
+            "log_mstar uses only those."
         )
 
     def figures(self, catalog: xr.Dataset) -> Iterator[Plot]:

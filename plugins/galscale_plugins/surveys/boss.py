@@ -27,6 +27,7 @@ from galscale_plugins.selections.cuts import Cuts
 
 SIGMA_GRID = 25.0 * np.arange(35)
 _BANDS = "ugriz"
+_NOTHING_FITTED = -4
 # Colours come from model magnitudes, but i alone is cmodel.
 _MAGNITUDES = {
     "mag_g": ("MODEL", "g"),
@@ -78,22 +79,26 @@ class Boss(Survey[BossConfig]):
     config_type = BossConfig
 
     def read(self, files: Sequence[Path]) -> Sample:
-        [table] = read_layouts(files, [_SPECTRA], self.config.names).values()
+        [table] = read_layouts(files, [_SPECTRA], self.config).values()
         raw = {str(name): each.values for name, each in table.items()}
-        kept = ("ra", "dec", "z", "zwarning", "class", "primary", "chunk")
+        kept = (
+            "ra",
+            "dec",
+            "z",
+            "zwarning",
+            "class",
+            "primary",
+            "chunk",
+            *self.config.extra_columns,
+        )
         columns = {
             name: raw[name] for name in (*kept, "re_major_arcsec", "axis_ratio") if name in raw
         }
         target = raw["target"]
         if target.dtype.kind == "U":  # a column with blanks
             target = np.where(np.strings.isdigit(target), target, "0")
-        sample = Sample(xr.Dataset()).assign(
-            id=sloan.spectrum_ids(table),
-            target=target.astype(np.int64),
-            **columns,
-            **_dispersions(raw),
-            **_magnitudes(raw),
-        )
+        columns |= {"id": sloan.spectrum_ids(table), "target": target.astype(np.int64)}
+        sample = Sample(xr.Dataset()).assign(**columns | _dispersions(raw) | _magnitudes(raw))
         has_sigma = np.isfinite(sample.catalog["sigma"].values)
         if "sigma_lnl" in raw:
             curves = _curves(raw["sigma_lnl"], table.attrs["source"])
@@ -126,6 +131,7 @@ def _dispersions(raw: dict[str, np.ndarray]) -> dict[str, Floats]:
     sigma, error = sloan.measured_sigma(raw["sigma"], raw["sigma_err"])
     # A best fit of 0 km/s is data, unless it is only the blank of a star's or quasar's row.
     zero = (raw["sigma"] == 0) & (raw.get("best_class", "GALAXY") == "GALAXY")
+    zero &= raw["sigma_err"] != _NOTHING_FITTED
     error = np.where(zero & (raw["sigma_err"] > 0), raw["sigma_err"], error)
     return {"sigma": np.where(zero, 0.0, sigma), "sigma_err": error}
 

@@ -53,7 +53,7 @@ _LAYOUTS = (
             "sersic_n": "GALINDEX_r",
             "mag_r_sersic": "GALMAG_r",
         },
-        {"sersic_n_err": "GALINDEXERR_r"},
+        {"sersic_n_err": "GALINDEXERR_r", "re_major_arcsec_err": "GALREERR_r"},
     ),
 )
 
@@ -72,7 +72,7 @@ class GamaKids(FluxLimitedSurvey[GamaKidsConfig]):
     magnitude, paper = "mag_r", "liu2025"
 
     def read(self, files: Sequence[Path]) -> Sample:
-        tables = read_layouts(files, _LAYOUTS, self.config.names)
+        tables = read_layouts(files, _LAYOUTS, self.config)
         if "science catalogue" not in tables:
             raise InputError("gama-kids needs the science catalogue too: gkvScienceCatv02.fits.")
         raw = {str(name): each.values for name, each in tables.pop("science catalogue").items()}

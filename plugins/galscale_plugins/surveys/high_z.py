@@ -83,7 +83,7 @@ class HighZ(Survey[HighZConfig]):
     maps_own_columns = True
 
     def read(self, files: Sequence[Path]) -> Sample:
-        tables = read_layouts(files, _LAYOUTS, self.config.names, otherwise=self._further_table)
+        tables = read_layouts(files, _LAYOUTS, self.config, otherwise=self._further_table)
         order = [layout.name for layout in _LAYOUTS]
         names = sorted(tables, key=lambda name: order.index(name) if name in order else len(order))
         return Sample(stacked([self._standard(name, tables[name]) for name in names]))

@@ -78,7 +78,7 @@ class Legac(FluxLimitedSurvey[LegacConfig]):
     magnitude, lowest_limit = "mag_ks", 10.5
 
     def read(self, files: Sequence[Path]) -> Sample:
-        tables = read_layouts(files, _LAYOUTS, self.config.names)
+        tables = read_layouts(files, _LAYOUTS, self.config)
         if len(releases := tables.keys() & {"DR2", "DR3"}) != 1:
             raise InputError("legac needs the catalogue of one release: DR2 or DR3.")
         spectra = tables.pop(release := releases.pop())

@@ -18,6 +18,7 @@ from galscale import (
     SelectionFunction,
     UpperLimit,
     match_keys,
+    match_on_sky,
     read_layouts,
     take_rows,
 )
@@ -28,6 +29,7 @@ from galscale_plugins.selections.cuts import Cuts
 from galscale_plugins.selections.flux_limited import FluxLimitedConfig, FluxLimitedSurvey
 
 _MAIN_SAMPLE = 64 | 128 | 256
+_SAME_OBJECT_ARCSEC = 1.0
 _TEXT = ("id", "object_id", "class", "instrument")
 _MPA_KEYS = sloan.SPECTRUM_FIELDS | {"plate": "PLATE|PLATEID"}
 _PHOTOMETRY = {
@@ -55,6 +57,7 @@ _SPECTRA = Layout(
         "primary": "SPECLEGACY|legacyPrimary|SPECPRIMARY|sciencePrimary",
         "target": "LEGACY_TARGET1",
         "instrument": "INSTRUMENT",
+        "boss_target": "BOSS_TARGET1",
         **_PHOTOMETRY,
         **_LINES,
         **_MASSES,
@@ -82,7 +85,7 @@ _JOINED = (
     Layout(
         "photometry",
         {"petro_r": _PHOTOMETRY["petro_r"]},
-        {"object_id": "BESTOBJID|objID", **_PHOTOMETRY},
+        {"object_id": "BESTOBJID|objID", "ra": "ra", "dec": "dec", **_PHOTOMETRY},
         _TEXT,
     ),
 )
@@ -104,11 +107,16 @@ class Sdss(FluxLimitedSurvey[SdssConfig]):
     magnitude, lowest_limit = "mag_r", 10.5
 
     def read(self, files: Sequence[Path]) -> Sample:
-        tables = read_layouts(files, (_SPECTRA, _INFO, *_JOINED), self.config.names)
+        tables = read_layouts(files, (_SPECTRA, _INFO, *_JOINED), self.config)
         main = next((name for name in ("specObj", "galSpecInfo") if name in tables), None)
         if main is None:
             raise InputError("sdss needs the spectra too: specObj, galSpecInfo or spec-*.fits.")
         spectra, notes = tables.pop(main), []
+        if "boss_target" in spectra and "target" not in spectra:
+            raise InputError(
+                f"{spectra.attrs['source']} is not a file of this survey: it has BOSS_TARGET1 but "
+                "no LEGACY_TARGET1. Use the survey boss."
+            )
         columns = {str(name): each.values for name, each in spectra.items()}
         for name, table in tables.items():
             rows = (
@@ -121,12 +129,13 @@ class Sdss(FluxLimitedSurvey[SdssConfig]):
         if "eqw_3726" in columns and "cont_3726" not in columns:
             notes.append("No [OII] continuum was given, so ew_oii is the sum of the two _EQW.")
         columns["id"] = sloan.spectrum_ids(spectra)
-        return Sample(xr.Dataset(), notes=tuple(notes)).assign(**_standard(columns))
+        extras = {name: columns[name] for name in self.config.extra_columns if name in columns}
+        return Sample(xr.Dataset(), notes=tuple(notes)).assign(**extras | _standard(columns))
 
     def derive(self, sample: Sample) -> Sample:
         catalog = with_sizes(sample.catalog)
         if "re_arcsec" not in catalog:
-            return sample.noted("No radii were given, so there is no aperture-corrected sigma_e.")
+            return sample.noted("Without both deVRad_r and deVAB_r, there is no sigma_e.")
         corrected = ApertureCorrection(self.config.aperture_exponent).derive(catalog)
         return replace(sample, catalog=corrected)
 
@@ -164,7 +173,7 @@ def _photometry_rows(spectra: xr.Dataset, table: xr.Dataset) -> np.ndarray:
     source = table.attrs["source"]
     if "object_id" in spectra and "object_id" in table:
         return match_keys(spectra["object_id"].values, table["object_id"].values, "objID", source)
-    raise InputError(f"{source}: joining photometry needs its objID, and the spectra's bestObjID.")
+    return match_on_sky(spectra, table, _SAME_OBJECT_ARCSEC)
 
 
 def _standard(raw: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -76,3 +76,11 @@ def test_the_published_recipes_on_known_ratios(paper, tmp_path):
         "relation", catalog=tmp_path / "out.csv", x="log_mstar", y="z", x_err=0.1, y_err=0
     )
     assert "not log_mstar >= log_mstar_min" in plan
+
+
+def test_data_that_stop_short_of_the_limit_get_their_own(tmp_path):
+    scatter, table = SCATTERS["wide"], flux_limited_mock(SCATTERS["wide"])
+    table.write(path := tmp_path / "mock.fits")
+    catalog = galscale.catalog("table", path, mag_max=FAINTEST, where="mag_r < 17.2").catalog
+    room = 17.2 - magnitude(catalog["log_mstar_min"].values, catalog["z"].values, 0)
+    assert scatter.cdf(room / 2.5) == pytest.approx(0.99, abs=0.02)

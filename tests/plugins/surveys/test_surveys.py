@@ -216,3 +216,44 @@ def test_high_z_in_journal_layout_with_a_further_table(tmp_path):
     assert "G15-1 = B14-007" in sample.notes[0]
     with pytest.raises(InputError, match="none of the tables that high-z knows"):
         galscale.catalog("high-z", further)
+
+
+def test_maps_and_filters_reach_derived_and_further_columns(tmp_path):
+    columns = {"log_mstar": {"column": "log_mstar", "offset": 0.1}, "re_kpc_err": 0.3}
+    sample = galscale.catalog(
+        "gama-kids", downloads.gama(tmp_path), columns=columns, where="SC >= 7"
+    )
+    assert len(sample) == 1
+    assert values(sample, "log_mstar", "re_kpc_err", "re_arcsec_err") == pytest.approx(
+        [11.2, 0.3, 0.16]
+    )
+    for survey in ("sdss", "boss"):
+        assert len(galscale.catalog(survey, MAKERS[survey](tmp_path), where="FIBERID <= 2")) == 2
+
+
+def test_unmatched_galaxies_can_keep_the_surveys_values(tmp_path):
+    (listed := tmp_path / "masses.csv").write_text("id,log_mstar\n1,11.5\n")
+    join = {"file": str(listed), "keep_unmatched": True}
+    sample = galscale.catalog("legac", downloads.legac(tmp_path), join=join)
+    assert values(sample, "log_mstar", "log_mstar_err") == pytest.approx(
+        [11.5, np.nan], nan_ok=True
+    )
+    assert values(sample, "log_mstar", "log_mstar_err", row=2) == [11.2, 0.1]
+
+
+def test_a_cut_on_sigma_is_a_cut_on_sigma_e(tmp_path):
+    source = {"survey": "legac", "files": downloads.legac(tmp_path), "where": "sigma > 100"}
+    with pytest.raises(InputError, match=r"cut in y \(sigma > 100\)"):
+        galscale.fit(source, x="log_mstar", y="log_sigma_e")
+
+
+def test_sdss_photometry_by_position_and_a_boss_file(tmp_path):
+    spectra = Table.read(downloads.sdss(tmp_path)[1])[:1]
+    del spectra["BESTOBJID"]
+    (photometry := tmp_path / "near.csv").write_text(
+        "ra,dec,petroMag_r\n151,2,16\n150.0001,2,17.2\n"
+    )
+    files = [downloads.write(tmp_path, "one.fits", spectra), photometry]
+    assert values(galscale.catalog("sdss", files), "mag_r") == [17.2]
+    with pytest.raises(InputError, match="Use the survey boss"):
+        galscale.catalog("sdss", downloads.boss(tmp_path))

@@ -1,5 +1,7 @@
 """Which column or number of a catalogue plays each part in the relation."""
 
+import re
+
 import xarray as xr
 
 from galscale import (
@@ -79,9 +81,14 @@ def _carried(catalog: xr.Dataset, x: str, y: str) -> Sources:
                 both = found.get(part, term.bound), term.bound
                 columns = [bound for bound in both if isinstance(bound, str)]
                 found[part] = columns[0] if columns else float(tighter(both))
-            case LowerLimit() | UpperLimit() if term.column == y:
+            case LowerLimit() | UpperLimit() if _quantity(term.column) == _quantity(y):
                 raise InputError(
                     f"{source_of(catalog)} is cut in y ({term}), and the relation model can only "
-                    f"allow for limits on x. Make {y} the predictor."
+                    f"allow for limits on x. Remove that cut."
                 )
     return found
+
+
+def _quantity(column: str) -> str:
+    """What a column measures: a cut on `sigma` cuts `log_sigma_e` too."""
+    return re.sub(r"^log_|(?<=sigma)_e$|(?<=re)(_major)?_(kpc|arcsec)$", "", column)
