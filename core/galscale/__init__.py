@@ -3,11 +3,14 @@
 Every public name is imported on first use, which keeps `galscale --help` quick.
 """
 
+import re
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from galscale.api import catalog as catalog
+    from galscale.api import compare as compare
     from galscale.api import dry_run as dry_run
     from galscale.api import init as init
     from galscale.api import mock as mock
@@ -20,12 +23,15 @@ if TYPE_CHECKING:
     from galscale.arrays import weighted_quantiles as weighted_quantiles
     from galscale.arrays import weighted_sd as weighted_sd
     from galscale.checkpoints import Checkpoint as Checkpoint
+    from galscale.comparison import strength as strength
     from galscale.config import AnalysisConfig as AnalysisConfig
     from galscale.config import Config as Config
     from galscale.config import FitConfig as FitConfig
+    from galscale.config import PriorSetting as PriorSetting
     from galscale.errors import GalscaleError as GalscaleError
     from galscale.errors import InputError as InputError
     from galscale.errors import LikelihoodError as LikelihoodError
+    from galscale.errors import suggestion as suggestion
     from galscale.fitting import fit_model as fit_model
     from galscale.hooks import Command as Command
     from galscale.hooks import Components as Components
@@ -44,16 +50,20 @@ if TYPE_CHECKING:
     from galscale.priors import Normal as Normal
     from galscale.priors import Prior as Prior
     from galscale.priors import Uniform as Uniform
+    from galscale.priors import parse_prior as parse_prior
     from galscale.registry import Registry as Registry
     from galscale.registry import load_registry as load_registry
     from galscale.reporting.parts import Plot as Plot
     from galscale.reporting.parts import Section as Section
     from galscale.reporting.parts import Table as Table
     from galscale.reporting.parts import new_figure as new_figure
+    from galscale.reporting.parts import with_error as with_error
+    from galscale.reporting.posterior import corner_plot as corner_plot
     from galscale.results import Estimate as Estimate
     from galscale.results import Findings as Findings
     from galscale.results import Fit as Fit
     from galscale.results import Result as Result
+    from galscale.results import derived_from as derived_from
     from galscale.sample import Sample as Sample
     from galscale.sampling import Draws as Draws
     from galscale.sampling import Goal as Goal
@@ -64,23 +74,30 @@ if TYPE_CHECKING:
     from galscale.selection import UpperLimit as UpperLimit
     from galscale.selection import Weight as Weight
     from galscale.selection import carried_terms as carried_terms
+    from galscale.selection import parse_filter as parse_filter
     from galscale.selection import per_galaxy as per_galaxy
+    from galscale.selection import terms_to_json as terms_to_json
     from galscale.storage import load as load
     from galscale.surveys.build import MappedTable as MappedTable
+    from galscale.surveys.config import Filters as Filters
     from galscale.surveys.config import SurveyConfig as SurveyConfig
+    from galscale.surveys.config import listed as listed
     from galscale.surveys.layouts import Layout as Layout
     from galscale.surveys.layouts import read_layouts as read_layouts
     from galscale.surveys.layouts import stacked as stacked
     from galscale.surveys.mapping import mapped_columns as mapped_columns
+    from galscale.surveys.mapping import user_terms as user_terms
     from galscale.surveys.matching import match_keys as match_keys
     from galscale.surveys.matching import match_on_sky as match_on_sky
     from galscale.surveys.matching import pairs_on_sky as pairs_on_sky
     from galscale.surveys.matching import take_rows as take_rows
     from galscale.surveys.standard import IMF_OFFSETS as IMF_OFFSETS
     from galscale.tables.columns import find_column as find_column
+    from galscale.tables.columns import number_column as number_column
     from galscale.tables.columns import numeric_sample as numeric_sample
     from galscale.tables.columns import require_column as require_column
     from galscale.tables.columns import source_of as source_of
+    from galscale.tables.columns import text_column as text_column
     from galscale.tables.read import read_catalog as read_catalog
     from galscale.tables.write import write_catalog as write_catalog
     from galscale.target import Target as Target
@@ -88,42 +105,18 @@ if TYPE_CHECKING:
     from galscale.tasks import TaskContext as TaskContext
     from galscale.tasks import TaskRunner as TaskRunner
 
-_PUBLIC = {
-    "api": "catalog dry_run init mock report run",
-    "arrays": "Floats Mask effective_size resample weighted_quantiles weighted_sd",
-    "checkpoints": "Checkpoint",
-    "config": "AnalysisConfig Config FitConfig",
-    "errors": "GalscaleError InputError LikelihoodError",
-    "fitting": "fit_model",
-    "hooks": "Command Components hookimpl",
-    "interfaces": "Analysis Observable Plan PopulationModel Sampler SelectionFunction Survey",
-    "mocks": "MockRecipe draw_mock",
-    "priors": "Fixed LogUniform Normal Prior Uniform",
-    "registry": "Registry load_registry",
-    "reporting.parts": "Plot Section Table new_figure",
-    "results": "Estimate Findings Fit Result",
-    "sample": "Sample",
-    "sampling": "Draws Goal weighted_ess",
-    "selection": "Flag LowerLimit Term UpperLimit Weight carried_terms per_galaxy",
-    "storage": "load",
-    "surveys.build": "MappedTable",
-    "surveys.config": "SurveyConfig",
-    "surveys.layouts": "Layout read_layouts stacked",
-    "surveys.mapping": "mapped_columns",
-    "surveys.matching": "match_keys match_on_sky pairs_on_sky take_rows",
-    "surveys.standard": "IMF_OFFSETS",
-    "tables.columns": "find_column numeric_sample require_column source_of",
-    "tables.read": "read_catalog",
-    "tables.write": "write_catalog",
-    "target": "Target resolve_priors",
-    "tasks": "TaskContext TaskRunner",
+# The imports above, read as text, are the one list of public names.
+_HOMES = {
+    name: module
+    for module, name in re.findall(
+        r"from (galscale\S+) import (\w+) as", Path(__file__).read_text()
+    )
 }
-_HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        return getattr(import_module(f"galscale.{_HOMES[name]}"), name)
+        return getattr(import_module(_HOMES[name]), name)
     if name == "__version__":
         return import_module("importlib.metadata").version("galscale")
     if not name.startswith("_") and not _is_submodule(name):

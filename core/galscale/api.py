@@ -11,6 +11,7 @@ from typing import Any
 import xarray as xr
 
 from galscale import storage
+from galscale.comparison import Comparison
 from galscale.config import template, validate
 from galscale.directory import RunDirectory, locked
 from galscale.errors import InputError
@@ -164,6 +165,20 @@ def init(name: str, *, registry: Registry | None = None) -> str:
         kind, usage = "analysis", f"run {name}"
     settings = template(registry.load(kind, name).config_type)
     return f"## Use with: galscale {usage} THIS_FILE\n\n{settings}"
+
+
+def compare(*runs: PathLike | Result) -> Comparison:
+    """Bayes factors between runs, given as directories or results. Print it for the table.
+
+    Runs on different data or weights, or with different priors on a shared parameter, are refused.
+    """
+    if not runs:
+        raise InputError("Give the runs to compare.")
+    named = (
+        (f"run {number}", run) if isinstance(run, Result) else (str(run), storage.load(run))
+        for number, run in enumerate(runs, 1)
+    )
+    return Comparison.of(dict(named))
 
 
 def report(directory: PathLike, *, registry: Registry | None = None) -> Path:

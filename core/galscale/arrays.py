@@ -1,5 +1,6 @@
 """Names for array types, and statistics of weighted values."""
 
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,6 +24,20 @@ def weighted_quantiles(values: Floats, weights: Floats, levels: ArrayLike) -> Fl
     order = np.argsort(values)
     below = np.cumsum(weights[order]) - weights[order] / 2
     return np.asarray(np.interp(np.asarray(levels) * weights.sum(), below, values[order]))
+
+
+def digest(columns: Mapping[str, NDArray[Any]]) -> str:
+    """A fingerprint of a table that ignores the order of its rows, and its last few digits."""
+    from pandas.util import hash_array
+
+    rows = np.zeros(1, np.uint64)
+    for _, values in sorted(columns.items()):
+        rounded = (
+            values.astype(np.float32) if values.dtype.kind in "fiub" else values.astype(object)
+        )
+        each = hash_array(rounded.ravel()).reshape(len(values), -1).sum(axis=1)
+        rows = hash_array(rows + each)
+    return f"{rows.sum():016x}"
 
 
 def resample(weights: Floats, size: int, rng: np.random.Generator) -> NDArray[np.intp]:

@@ -12,6 +12,8 @@ from galscale.errors import InputError, suggestion
 from galscale.priors import Prior, parse_prior
 from galscale.sampling import Goal
 
+PriorSetting = Annotated[Prior, PlainValidator(parse_prior), PlainSerializer(str)]
+
 
 class Config(BaseModel):
     """The base of all settings. A field's `description` is its entry in `galscale init`."""
@@ -36,7 +38,7 @@ class FitConfig(AnalysisConfig):
     max_calls: int = Field(
         Goal.max_calls, ge=1000, description="Likelihood evaluations before a sampler gives up."
     )
-    priors: dict[str, Annotated[Prior, PlainValidator(parse_prior), PlainSerializer(str)]] = Field(
+    priors: dict[str, PriorSetting] = Field(
         {},
         description="Priors by parameter name. The defaults are broad, and scaled to the data.",
         examples=[{"slope": "normal(0.25, 0.1)", "scatter": "uniform(0, 1)"}],

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,10 @@ def fit_model(
     """
     target = Target(model, config.priors, context.threads)
     draws = sampler.sample(target, Goal(config.ess, config.max_calls), context)
+    if draws.log_evidence is not None:
+        value, error = draws.log_evidence
+        share, doubt = target.allowed_share(context.rng("allowed"))
+        draws = replace(draws, log_evidence=(value - share, math.hypot(error, doubt)))
     if sandwich and "weight" in model.data and np.ptp(model.data["weight"].values) > 0:
         draws = with_sandwich_widths(draws, target, model.data["weight"].values)
     values, weights = draws.flat()
@@ -67,6 +72,7 @@ def _summary(draws: Draws, target: Target) -> dict[str, Any]:
         "log_evidence": {"value": evidence[0], "error": evidence[1]}
         if evidence and known
         else None,
+        "basis": target.model.basis(),
         "nuisance": {name: described[name] for name in nuisance},
         "priors": {name: str(prior) for name, prior in target.priors.items()},
         "prior_flags": dict(_prior_flags(values, weights, target)),

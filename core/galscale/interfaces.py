@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 import numpy as np
 import xarray as xr
 
-from galscale.arrays import Floats
+from galscale.arrays import Floats, Mask, digest
 from galscale.config import AnalysisConfig
 from galscale.priors import Prior
 from galscale.sample import Sample
@@ -125,6 +125,17 @@ class PopulationModel(ABC):
             values = values * self.data["weight"].values
         return np.asarray(values.sum(axis=1))
 
+    def allowed(self, theta: Floats) -> Mask:
+        """Which vectors make sense. The prior is zero at the others, and is normalised again."""
+        return np.ones(len(theta), bool)
+
+    def basis(self) -> dict[str, str]:
+        """What two fits must share for their evidences to be compared."""
+        columns = {str(name): each.values for name, each in self.data.items() if name != "id"}
+        weights = columns.pop("weight", np.ones(1))
+        uneven = digest({**columns, "weight": weights}) if np.ptp(weights) else "none"
+        return {"data": digest(columns), "weights": uneven}
+
     def guesses(self) -> Floats | None:
         """A parameter vector near each peak of the posterior, or None to search the prior."""
         return None
@@ -162,8 +173,8 @@ class Analysis(ABC, Generic[ConfigT]):
         """The columns to read where they exist, or None for all."""
         return None
 
-    def mock_recipe(self, config: ConfigT) -> MockRecipe | None:
-        """How to make a mock catalogue, if the analysis fits one."""
+    def mock_recipe(self, config: ConfigT) -> MockRecipe | Sequence[MockRecipe] | None:
+        """How to make a mock catalogue, or each survey in one, if the analysis fits one."""
         return None
 
     def demo_settings(self, config: ConfigT) -> Mapping[str, Any]:
@@ -173,6 +184,11 @@ class Analysis(ABC, Generic[ConfigT]):
 
 class Plan(ABC):
     """An analysis's checked input, ready to run."""
+
+    @property
+    def files(self) -> Sequence[Path]:
+        """The inputs other than catalogues, which a run records and never replaces."""
+        return ()
 
     @abstractmethod
     def describe(self) -> Iterable[str]:

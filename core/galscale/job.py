@@ -7,19 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import xarray as xr
 
 from galscale.config import AnalysisConfig, merged, read_settings, validate
 from galscale.errors import InputError
 from galscale.interfaces import Analysis, Plan
-from galscale.mocks import draw_mock
+from galscale.mocks import MockRecipe, draw_surveys, is_mock
 from galscale.provenance import record
 from galscale.registry import Registry
 from galscale.results import Result
 from galscale.surveys.build import Build
 from galscale.surveys.matching import shared_galaxies
-from galscale.tables.columns import find_column
 from galscale.tables.read import read_catalog
 from galscale.tasks import TaskContext, TaskRunner
 
@@ -47,7 +45,8 @@ def make_mock(
         raise InputError(f"The analysis {name!r} has no mock catalogue.")
     if n is not None and n < 1:
         raise InputError(f"A mock needs at least one galaxy, not {n}.")
-    return draw_mock(recipe, n or recipe.size, TaskContext("mock", config.seed).rng())
+    recipes = [recipe] if isinstance(recipe, MockRecipe) else recipe
+    return draw_surveys(recipes, n, TaskContext("mock", config.seed).rng())
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Job:
     def execute(self, jobs: int | None, work: Path | None, progress: bool) -> Result:
         with TaskRunner(self.provenance["config"]["seed"], jobs, work, progress) as runner:
             found = self.plan.execute(runner)
-        return Result(found.fits, found.derived, analysis=self.name, provenance=self.provenance)
+        return Result(**vars(found), analysis=self.name, provenance=self.provenance)
 
 
 def prepare(
@@ -91,7 +90,8 @@ def prepare(
     files = [Path(file) for each in catalogs for file in each.attrs["files"]]
     files += [each for each in _layers(config_source) if isinstance(each, Path)]
     plan = analysis.plan(config, catalogs, registry)
-    return Job(name, analysis, plan, record(name, config, catalogs, notes, registry), files)
+    provenance = record(name, config, catalogs, plan.files, notes, registry)
+    return Job(name, analysis, plan, provenance, [*files, *plan.files])
 
 
 def _recorded(source: Any) -> str | dict[str, Any] | None:
@@ -113,13 +113,12 @@ def _read(source: Any, columns: Iterable[str] | None, registry: Registry) -> xr.
         return sample.catalog.assign_attrs(
             files=list(map(str, build.inputs)),
             notes=sample.notes,
+            mock=is_mock(sample.catalog),
             left_out=json.dumps(sample.left_out),
         )
     catalog = read_catalog(source, None if columns is None else [*columns, "survey", "ra", "dec"])
-    survey = find_column(catalog, "survey")
-    labels = catalog[survey].values if survey else np.empty(0)
     return catalog.assign_attrs(
         files=[catalog.attrs["source"]] if isinstance(source, str | os.PathLike) else [],
         notes=(),
-        mock=labels.dtype.kind == "U" and bool((labels == "mock").any()),
+        mock=is_mock(catalog),
     )

@@ -19,24 +19,28 @@ def record(
     analysis: str,
     config: AnalysisConfig,
     catalogs: Sequence[xr.Dataset],
+    files: Sequence[Path],
     notes: Sequence[str],
     registry: Registry,
 ) -> dict[str, Any]:
     return {
         "analysis": analysis,
         "config": config.model_dump(mode="json"),
-        "inputs": [entry for each in catalogs for entry in _inputs(each)],
+        "inputs": [*(entry for each in catalogs for entry in _inputs(each)), *map(_hashed, files)],
         "notes": list(notes),
         "mock": any(each.attrs.get("mock") for each in catalogs),
         "versions": _versions(registry),
     }
 
 
+def _hashed(name: str | Path) -> dict[str, str]:
+    with Path(name).open("rb") as file:
+        return {"source": str(name), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+
+
 def _inputs(catalog: xr.Dataset) -> Iterator[dict[str, str]]:
     """The hash of each file behind a catalogue, or of its columns if it was in memory."""
-    for name in catalog.attrs["files"]:
-        with Path(name).open("rb") as file:
-            yield {"source": name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+    yield from map(_hashed, catalog.attrs["files"])
     if not catalog.attrs["files"]:
         digest = hashlib.sha256()
         for key in sorted(map(str, catalog.data_vars)):

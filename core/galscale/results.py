@@ -7,7 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
+
+from galscale.comparison import rankings
 
 
 class Estimate(NamedTuple):
@@ -16,6 +20,12 @@ class Estimate(NamedTuple):
     q16: float
     q84: float
     ess: int
+
+
+def derived_from(draws: ArrayLike) -> dict[str, float]:
+    """A derived quantity from its draws: the median, and half the width of the central 68%."""
+    low, middle, high = np.quantile(np.asarray(draws), [0.158655, 0.5, 0.841345]).tolist()
+    return {"value": middle, "sd": (high - low) / 2}
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,6 +64,14 @@ class Findings:
     """The first is the primary fit."""
     derived: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """Name to `{"value": ..., "sd": ...}`."""
+    caption: str = ""
+    """What was done, where there is not just one fit to say so."""
+    notes: tuple[str, ...] = ()
+    """What the user should know that belongs to no one fit."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """The analysis's own facts. They go into summary.json."""
+    groups: Mapping[str, xr.Dataset] = field(default_factory=dict)
+    """Further arrays that the report needs."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -84,9 +102,11 @@ class Result(Findings):
         return {
             "analysis": self.analysis,
             "mock": self.provenance["mock"],
-            "notes": self.provenance["notes"],
+            "notes": [*self.provenance["notes"], *self.notes],
             "fits": {name: fit.summary for name, fit in self.fits.items()},
             "derived": dict(self.derived),
+            "comparisons": [[each._asdict() for each in found] for found in rankings(self.fits)],
+            **self.details,
         }
 
     def __repr__(self) -> str:

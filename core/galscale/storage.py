@@ -12,6 +12,7 @@ from galscale.tables.write import with_packed_text
 
 FORMAT_VERSION = 1
 RESULT_FILE = "result.nc"
+_PLAIN = ("provenance", "derived", "caption", "details")
 
 
 def _group(index: int, name: str) -> str:
@@ -20,10 +21,15 @@ def _group(index: int, name: str) -> str:
 
 
 def save(result: Result, path: Path) -> None:
-    groups: dict[str, xr.Dataset] = {}
+    groups = {f"/analysis/{key}": with_packed_text(each) for key, each in result.groups.items()}
     fits = {}
     for index, (name, fit) in enumerate(result.fits.items()):
         arrays = {"posterior": fit.posterior, "observed_data": fit.observed_data, **fit.groups}
+        owner = next(
+            k for k, each in result.fits.items() if each.observed_data is fit.observed_data
+        )
+        if owner != name:
+            del arrays["observed_data"]
         groups |= {
             f"{_group(index, name)}/{key}": with_packed_text(each) for key, each in arrays.items()
         }
@@ -33,8 +39,10 @@ def save(result: Result, path: Path) -> None:
             "notes": fit.notes,
             "details": fit.details,
             "groups": list(fit.groups),
+            "data_of": owner,
         }
-    as_json = {"provenance": result.provenance, "fits": fits, "derived": result.derived}
+    as_json = {"fits": fits, "groups": list(result.groups)}
+    as_json |= {key: getattr(result, key) for key in (*_PLAIN, "notes")}
     attrs = {key: json.dumps(value) for key, value in as_json.items()}
     root = xr.Dataset(
         attrs={"format_version": FORMAT_VERSION, "analysis": result.analysis, **attrs}
@@ -56,18 +64,20 @@ def load(source: str | os.PathLike[str]) -> Result:
         raise InputError(f"{path} is damaged, or is not a galscale result.") from error
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, from a newer galscale. Upgrade to read it.")
-    fits = {}
+    fits: dict[str, Fit] = {}
     for index, (name, facts) in enumerate(json.loads(tree.attrs["fits"]).items()):
-        keys = ["posterior", "observed_data", *facts.pop("groups")]
+        owner = facts.pop("data_of")
+        keys = ["posterior", *["observed_data"] * (owner == name), *facts.pop("groups")]
         arrays = {key: tree[f"{_group(index, name)}/{key}"].to_dataset() for key in keys}
         facts["notes"] = tuple(facts["notes"])
-        fits[name] = Fit(
-            arrays.pop("posterior"), arrays.pop("observed_data"), groups=arrays, **facts
-        )
+        data = arrays.pop("observed_data") if owner == name else fits[owner].observed_data
+        fits[name] = Fit(arrays.pop("posterior"), data, groups=arrays, **facts)
+    plain = {key: json.loads(tree.attrs[key]) for key in _PLAIN}
     return Result(
         fits,
-        json.loads(tree.attrs["derived"]),
+        **plain,
+        notes=tuple(json.loads(tree.attrs["notes"])),
+        groups={k: tree[f"/analysis/{k}"].to_dataset() for k in json.loads(tree.attrs["groups"])},
         analysis=tree.attrs["analysis"],
-        provenance=json.loads(tree.attrs["provenance"]),
         directory=path.parent,
     )

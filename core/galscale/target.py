@@ -74,20 +74,38 @@ class Target:
         return None if guesses is None else self.to_normal(guesses[:, self._free]).clip(-5, 5)
 
     def log_likelihood(self, values: Floats) -> Floats:
+        """Minus infinity where the model does not allow the values."""
         theta = self.with_fixed(values)
+        result = np.full(len(theta), -math.inf)
+        if (allowed := self.model.allowed(theta)).any():
+            result[allowed] = self._evaluate(theta[allowed])
+        self.calls += len(theta)
+        return result
+
+    def allowed_share(self, rng: np.random.Generator) -> tuple[float, float]:
+        """ln of the prior's share that the model allows, and the error on that."""
+        allowed: list[bool] = []
+        while len(allowed) < 20_000 or (sum(allowed) < 5000 and len(allowed) < 2_000_000):
+            z = rng.normal(size=(4000 + len(allowed), self.dimension))
+            allowed += self.model.allowed(self.with_fixed(self.from_normal(z))).tolist()
+            if all(allowed):
+                return 0.0, 0.0
+        count = max(sum(allowed), 1)
+        return math.log(count / len(allowed)), math.sqrt(1 / count - 1 / len(allowed))
+
+    def _evaluate(self, theta: Floats) -> Floats:
         blocks = [theta[start : start + BLOCK] for start in range(0, len(theta), BLOCK)]
         if self._threads > 1 and len(blocks) > 1:
             with ThreadPoolExecutor(self._threads) as pool:
                 result = np.concatenate(list(pool.map(self.model.log_likelihood, blocks)))
         else:
             result = np.concatenate([self.model.log_likelihood(block) for block in blocks])
-        self.calls += len(theta)
         if not (valid := result < math.inf).all():
             raise self._not_a_number(theta[np.argmin(valid)])
         return result
 
     def log_posterior(self, z: Floats) -> Floats:
-        """ln(likelihood x prior) in normal coordinates; its integral is the evidence."""
+        """ln(likelihood x prior) in normal coordinates; its integral is `allowed_share` x Z."""
         log_prior = -0.5 * (np.square(z).sum(axis=1) + self.dimension * math.log(2 * math.pi))
         return np.asarray(self.log_likelihood(self.from_normal(z)) + log_prior)
 

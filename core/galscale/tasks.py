@@ -1,12 +1,16 @@
 """The one runner for parallel and resumable work."""
 
+import gc
 import hashlib
 import os
+import signal
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -41,7 +45,6 @@ class TaskContext:
 
 
 Task: TypeAlias = Callable[[TaskContext], xr.Dataset]
-"""To run in another process it must be importable: a function, or a `partial` of one."""
 
 
 def available_cores() -> int:
@@ -58,14 +61,14 @@ class TaskRunner:
     ) -> None:
         self._seed, self._folder, self._bars = seed, folder, bars
         self._jobs = jobs or available_cores()
-        self._pool: Executor | None = None
+        self._pool: Any = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *failure: object) -> None:
         if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+            self._pool.shutdown(kill_workers=True)
 
     def run(self, tasks: Mapping[str, Task]) -> dict[str, xr.Dataset]:
         """The result of each task, by name."""
@@ -91,13 +94,15 @@ class TaskRunner:
         futures = {self._workers().submit(_perform, *call): name for name, call in calls.items()}
         return ((futures[future], future.result()) for future in as_completed(futures))
 
-    def _workers(self) -> Executor:
+    def _workers(self) -> Any:
         """Processes that outlive one `run`, since each takes a second to import what it needs."""
         if self._pool is None:
-            from concurrent.futures import ProcessPoolExecutor
-            from multiprocessing import get_context
+            # Unlike the standard pool, loky's does not run the user's script again in each worker.
+            from loky import ProcessPoolExecutor
 
-            self._pool = ProcessPoolExecutor(self._jobs, get_context("spawn"), _end_with_parent)
+            self._pool = ProcessPoolExecutor(
+                self._jobs, initializer=_end_with_parent, initargs=(os.getpid(),)
+            )
         return self._pool
 
     def _stem(self, name: str) -> Path | None:
@@ -122,14 +127,14 @@ def _perform(
     return result
 
 
-def _end_with_parent() -> None:
-    """Keep a worker from writing on into a run whose owner was killed."""
-    import multiprocessing
-    import threading
+def _end_with_parent(parent: int) -> None:
+    """Keep a worker from writing on into a run whose owner was killed, and leave Ctrl-C to that."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(300_000)
 
     def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

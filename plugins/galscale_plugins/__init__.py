@@ -51,7 +51,10 @@ def galscale_samplers() -> Components:
 
 @hookimpl
 def galscale_analyses() -> Components:
-    return {"relation": "galscale_plugins.analyses.relation.analysis:RelationAnalysis"}
+    return {
+        "mass-sigma": "galscale_plugins.analyses.mass_sigma.analysis:MassSigma",
+        "relation": "galscale_plugins.analyses.relation.analysis:RelationAnalysis",
+    }
 
 
 @hookimpl

@@ -3,7 +3,7 @@
 import numpy as np
 
 import galscale
-from galscale_plugins.models.relation.model import LINE
+from galscale_plugins.models.relation.line import LINE
 
 STEEP = {"intercept": 1.5, "slope": -0.33, "scatter": 0.06}
 SHALLOW = {"intercept": 2.287, "slope": 0.176, "scatter": 0.075}

@@ -42,8 +42,8 @@ def build_app(registry: Registry) -> typer.Typer:
             app.command(name)(resolve_name(registry.load("command", name).cli))
         except Exception as error:
             typer.echo(f"Warning: the command {name!r} is unavailable: {error}", err=True)
-    for command in (commands.run, commands.catalog, commands.mock, commands.init, commands.report):
-        app.command()(command)
+    for name in ("run", "catalog", "mock", "compare", "init", "report"):
+        app.command()(getattr(commands, name))
     app.command("list")(commands.list_components)
     return app
 

@@ -101,6 +101,13 @@ def report(
     typer.echo(f"Wrote {galscale.report(directory)}")
 
 
+def compare(
+    directories: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Finished runs.")],
+) -> None:
+    """Compare runs on the same data by their evidence."""
+    typer.echo(galscale.compare(*directories))
+
+
 def list_components() -> None:
     """List the installed analyses, surveys, models and samplers."""
     registry = galscale.load_registry()

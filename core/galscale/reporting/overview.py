@@ -4,9 +4,11 @@ import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 
-from galscale.reporting.parts import Table
+from galscale.comparison import CAVEAT, ranking_table, rankings
+from galscale.reporting.parts import Table, with_error
 from galscale.results import Fit, Result
 from galscale.sample import Sample
+from galscale.surveys.matching import some_of
 
 MOCK_NOTICE = "MOCK DATA: these galaxies are simulated, not observed."
 FAILURE_NOTICE = "NOT CONVERGED: do not use these numbers. Raise max_calls, or try another sampler."
@@ -20,6 +22,37 @@ def parameter_table(name: str, fit: Fit) -> Table:
         [(key, *estimate, priors[key]) for key, estimate in fit.parameters.items()],
         error_column="sd",
     )
+
+
+def fits_table(result: Result) -> Table:
+    """Every fit on one line."""
+    names = list(dict.fromkeys(name for fit in result.fits.values() for name in fit.parameters))
+    rows = [
+        [
+            name + " (NOT CONVERGED)" * (not fit.converged),
+            fit.summary["n_used"],
+            *(with_error(*fit.parameters[k][:2]) if k in fit.parameters else "" for k in names),
+        ]
+        for name, fit in result.fits.items()
+    ]
+    return Table("fits", ["fit", "galaxies", *names], rows)
+
+
+def comparison_parts(result: Result) -> list[Table | str]:
+    found = enumerate(rankings(result.fits), 1)
+    tables: list[Table | str] = [ranking_table(f"evidence_{i}", each) for i, each in found]
+    return [*tables, CAVEAT] if tables else []
+
+
+def warnings(result: Result) -> list[str]:
+    """The analysis's notes, and each of the fits' once."""
+    holders: dict[str, list[str]] = {}
+    for name, fit in result.fits.items():
+        for note in fit.summary["notes"]:
+            holders.setdefault(note, []).append(name)
+    several = len(result.fits) > 1
+    named = (f"In {some_of(names)}: " * several + note for note, names in holders.items())
+    return [*result.notes, *named]
 
 
 def derived_table(result: Result) -> Table:
@@ -55,7 +88,7 @@ def notices(result: Result) -> list[str]:
     return [MOCK_NOTICE] * result.provenance["mock"] + [FAILURE_NOTICE] * (not result.converged)
 
 
-def _wrapped(*paragraphs: str) -> str:
+def wrapped(*paragraphs: str) -> str:
     return "\n".join(textwrap.fill(each, 100, subsequent_indent="  ") for each in paragraphs)
 
 
@@ -65,18 +98,22 @@ def selection_text(sample: Sample) -> str:
     before = [steps[0][1], *(count for _, count in steps)]
     rows = [(name, was - count, count) for (name, count), was in zip(steps, before, strict=False)]
     table = str(Table("selection", ["cut", "removed", "left"], rows))
-    return f"{table}\n\n{_wrapped(*(f'Note: {note}' for note in sample.notes))}".strip()
+    return f"{table}\n\n{wrapped(*(f'Note: {note}' for note in sample.notes))}".strip()
 
 
 def as_text(result: Result) -> str:
-    blocks = [_wrapped(*notices(result), *(f"Note: {n}" for n in result.provenance["notes"]))]
-    for name, fit in result.fits.items():
+    blocks = [wrapped(*notices(result), *(f"Note: {n}" for n in result.provenance["notes"]))]
+    if len(result.fits) == 1:
+        [(name, fit)] = result.fits.items()
         blocks += [
-            _wrapped(f"{name}: {fit.caption}", sample_text(fit)),
+            wrapped(f"{name}: {fit.caption}", sample_text(fit)),
             str(parameter_table(name, fit)),
-            _wrapped(*sampling_text(fit)),
-            _wrapped(*(f"Warning: {note}" for note in fit.summary["notes"])),
+            wrapped(*sampling_text(fit)),
         ]
-    if result.derived:
-        blocks.append(str(derived_table(result)))
+    else:
+        blocks.append(wrapped(result.caption))
+        parts = [fits_table(result), *comparison_parts(result)] if result.fits else []
+        blocks += [wrapped(part) if isinstance(part, str) else str(part) for part in parts]
+    blocks.append(str(derived_table(result)) if result.derived else "")
+    blocks.append(wrapped(*(f"Warning: {note}" for note in warnings(result))))
     return "\n\n".join(block for block in blocks if block)

@@ -16,7 +16,7 @@ from galscale.interfaces import Analysis
 from galscale.reporting import overview
 from galscale.reporting.parts import Plot, Section, Table
 from galscale.reporting.posterior import corner_plot
-from galscale.results import Result
+from galscale.results import Fit, Result
 
 _STYLE = {
     "text.parse_math": False,  # a column called $x_1$ is a name, not a formula
@@ -55,10 +55,7 @@ def write_report(result: Result, analysis: Analysis[Any], folder: Path) -> None:
     page = templates.get_template("report.html.jinja").render(
         result=result,
         notices=overview.notices(result),
-        notes=[
-            *result.provenance["notes"],
-            *(n for f in result.fits.values() for n in f.summary["notes"]),
-        ],
+        notes=[*result.provenance["notes"], *overview.warnings(result)],
         sections=sections,
         images=images,
         config=json.dumps(result.provenance["config"], indent=2, ensure_ascii=False),
@@ -66,28 +63,34 @@ def write_report(result: Result, analysis: Analysis[Any], folder: Path) -> None:
     (folder / "report.html").write_text(page, encoding="utf-8")
 
 
-def _title(title: str, name: str, result: Result) -> str:
-    return f"{title}: {name}" if len(result.fits) > 1 else title
-
-
 def _results(result: Result) -> Iterator[Section]:
-    for name, fit in result.fits.items():
-        table = overview.parameter_table(name, fit)
-        yield Section(
-            _title("Result", name, result), [fit.caption, table, overview.sample_text(fit)]
-        )
+    if len(result.fits) == 1:
+        yield Section("Result", _fit_parts(*next(iter(result.fits.items()))))
+    else:
+        table = [overview.fits_table(result)] if result.fits else []
+        yield Section("Results", [result.caption, *table])
+    if parts := overview.comparison_parts(result):
+        yield Section("Model comparison", parts)
     if result.derived:
         yield Section("Derived quantities", [overview.derived_table(result)])
 
 
+def _fit_parts(name: str, fit: Fit) -> list[str | Table]:
+    return [fit.caption, overview.parameter_table(name, fit), overview.sample_text(fit)]
+
+
 def _method(result: Result) -> Iterator[Section]:
+    """An analysis with several fits draws its own choice of corner plots."""
+    if len(result.fits) > 1:
+        yield Section("Each fit", ["Its parameters, priors and convergence."])
     for name, fit in result.fits.items():
         parts: list[str | Plot] = [*overview.sampling_text(fit)]
         if not fit.summary["prior_flags"]:
             parts.append("No reported parameter is pressed against its prior.")
-        if plot := corner_plot(name, fit):
-            parts.append(plot)
-        yield Section(_title("Posterior and convergence", name, result), parts)
+        if len(result.fits) > 1:
+            yield Section(name, [*_fit_parts(name, fit), *parts], folded=True)
+        else:
+            yield Section("Posterior and convergence", [*parts, *corner_plot(name, {name: fit})])
 
 
 def _save_plot(plot: Plot, folder: Path) -> str:

@@ -19,9 +19,14 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     error_column: str | None = None
     """The numbers of a row are shown to two significant digits of this column."""
+    decimals: int | None = None
+    """Or to this many places."""
 
     def shown(self) -> list[list[str]]:
         """The cells as people read them."""
+        if self.decimals is not None:
+            step = 3 * 10.0 ** (1 - self.decimals)
+            return [[_show(cell, step) for cell in row] for row in self.rows]
         at = self.columns.index(self.error_column) if self.error_column else None
         return [[_show(cell, 0 if at is None else row[at]) for cell in row] for row in self.rows]
 
@@ -51,6 +56,12 @@ def _show(cell: Cell, error: Cell) -> str:
     return f"{cell:.{max(math.floor(math.log10(abs(cell) or error)) - last, 0)}e}"
 
 
+def with_error(value: float, error: float) -> str:
+    """Both to two significant digits of the error."""
+    shown = _show(float(value), float(error))
+    return f"{shown} ± {_show(float(error), float(error))}" if error else shown
+
+
 @dataclass(frozen=True)
 class Plot:
     name: str
@@ -64,6 +75,8 @@ class Section:
     title: str
     parts: Sequence[str | Table | Plot]
     """Paragraphs, tables and plots, in order."""
+    folded: bool = False
+    """Whether the page shows only the title until it is clicked."""
 
 
 def new_figure(width: float = 7.0, height: float = 4.5) -> "Figure":

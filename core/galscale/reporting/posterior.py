@@ -1,8 +1,8 @@
-"""The corner plot of a fit."""
+"""The corner plot of a posterior."""
 
-import corner
+from collections.abc import Mapping
+
 import numpy as np
-from matplotlib.figure import Figure
 
 from galscale.reporting.parts import Plot
 from galscale.results import Fit
@@ -10,31 +10,48 @@ from galscale.results import Fit
 _MOST_DRAWS = 40_000
 
 
-def corner_plot(name: str, fit: Fit) -> Plot | None:
-    """None where too few distinct draws exist to draw contours through."""
-    varied = [key for key in fit.parameters if len(np.unique(fit.posterior[key])) > 20]
+def corner_plot(name: str, fits: Mapping[str, Fit]) -> list[Plot]:
+    """The fits over one another; no plot where too few distinct draws exist to draw contours."""
+    import corner
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+
+    varied = [
+        key
+        for key in next(iter(fits.values())).parameters
+        if all(len(np.unique(fit.posterior[key])) > 20 for fit in fits.values())
+    ]
     if not varied:
-        return None
-    draws = np.column_stack([fit.posterior[key].values.ravel() for key in varied])
-    side = 1.6 + 1.6 * len(varied)
+        return []
+    sets = [np.column_stack([f.posterior[k].values.ravel() for k in varied]) for f in fits.values()]
+    sets = [draws[:: 1 + len(draws) // _MOST_DRAWS] for draws in sets]
+    side = 1.6 + 1.6 * min(len(varied), 3) + 1.0 * max(len(varied) - 3, 0)
     figure = Figure(figsize=(side, side))
-    corner.corner(
-        draws[:: 1 + len(draws) // _MOST_DRAWS],
-        fig=figure,
-        labels=varied,
-        color="C0",
-        bins=28,
-        smooth=1.0,
-        levels=(0.683, 0.954),
-        quantiles=(0.159, 0.5, 0.841),
-        fill_contours=True,
-        plot_datapoints=False,
-        max_n_ticks=4,
-        labelpad=0.08,
-        quiet=True,
-    )
+    for index, draws in enumerate(sets):
+        corner.corner(
+            draws,
+            fig=figure,
+            labels=varied,
+            range=[(each.min(), each.max()) for each in np.vstack(sets).T],
+            color=f"C{index}",
+            bins=28,
+            smooth=1.0,
+            levels=(0.683, 0.954),
+            quantiles=(0.159, 0.5, 0.841),
+            fill_contours=True,
+            no_fill_contours=True,
+            plot_datapoints=False,
+            hist_kwargs={"density": True},
+            max_n_ticks=4,
+            labelpad=0.08,
+            quiet=True,
+        )
+    if len(fits) > 1:
+        figure.legend(
+            [Patch(color=f"C{i}") for i in range(len(fits))], list(fits), loc="upper right"
+        )
     caption = (
-        "The posterior. Contours hold 68% and 95% of it; dashed lines mark the 16th, 50th and "
-        "84th percentiles."
+        f"The posterior of {' and '.join(fits)}. Contours hold 68% and 95% of it; dashed lines "
+        f"mark the 16th, 50th and 84th percentiles."
     )
-    return Plot(f"{name}_corner", figure, caption)
+    return [Plot(f"{name}_corner", figure, caption)]

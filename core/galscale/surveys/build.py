@@ -12,6 +12,7 @@ from galscale.config import validate
 from galscale.errors import InputError
 from galscale.files import atomic
 from galscale.interfaces import SelectionFunction, Survey
+from galscale.mocks import is_mock
 from galscale.registry import Registry
 from galscale.sample import Sample
 from galscale.selection import LowerLimit, Term, carried_terms, terms_to_json
@@ -112,7 +113,10 @@ class Build:
 
     def _labelled(self, sample: Sample, terms: list[Term]) -> Sample:
         """With standard columns first, and the selection where a fit will find it."""
-        catalog = sample.catalog.assign(survey=("galaxy", np.full(len(sample), self.name)))
+        catalog, name = sample.catalog, self.survey.config.name
+        if name or "survey" not in catalog:
+            name = "mock-" * is_mock(catalog) + (name or self.name)
+            catalog = catalog.assign(survey=("galaxy", np.full(len(sample), name)))
         if "weight" in catalog:
             catalog["weight"] = catalog["weight"] / catalog["weight"].mean()
         for term in terms:

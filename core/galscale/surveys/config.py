@@ -19,6 +19,8 @@ class ColumnRule(Config):
     """Columns of the 16th and 84th percentiles, which give a value and its error."""
     log: bool = False
     """The column is linear, and its log10 is wanted."""
+    power_of_ten: bool = False
+    """The column is log10 of what is wanted."""
     unit: str | None = None
     scale: float = 1.0
     offset: float = 0.0
@@ -43,14 +45,18 @@ class ColumnRule(Config):
         return self.percentiles or ((self.column,) if self.column else ())
 
 
-def _listed(given: Any) -> Any:
+def listed(given: Any) -> Any:
+    """For a setting that takes a list: one item stands for a list of it."""
     return [given] if isinstance(given, str | dict) else given
 
 
 def _filters(given: Any) -> Any:
-    for text in _listed(given):
+    for text in listed(given):
         parse_filter(str(text))
-    return _listed(given)
+    return listed(given)
+
+
+Filters = Annotated[tuple[str, ...], BeforeValidator(_filters)]
 
 
 class ColumnMap(Config):
@@ -59,7 +65,7 @@ class ColumnMap(Config):
         description="Standard columns from other columns, or from constants.",
         examples=[{"log_mstar_err": 0.1}],
     )
-    where: Annotated[tuple[str, ...], BeforeValidator(_filters)] = Field(
+    where: Filters = Field(
         (), description="Keep only the rows that pass all of these.", examples=[["z < 1"]]
     )
 
@@ -75,12 +81,15 @@ class Join(ColumnMap):
 
 
 class SurveyConfig(ColumnMap):
+    name: str | None = Field(
+        None, description="What to write in the `survey` column.", examples=["my-sample"]
+    )
     names: dict[str, str] = Field(
         {},
         description="Your files' name for a column that the survey looks for, if it differs.",
         examples=[{"z": "redshift"}],
     )
-    join: Annotated[tuple[Join, ...], BeforeValidator(_listed)] = Field(
+    join: Annotated[tuple[Join, ...], BeforeValidator(listed)] = Field(
         (), description="Your own tables to join, each as [[join]] with file, on and columns."
     )
 

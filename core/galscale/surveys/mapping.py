@@ -12,7 +12,7 @@ from galscale.arrays import Floats
 from galscale.errors import InputError
 from galscale.selection import Flag, Term, parse_filter, tests_text
 from galscale.surveys.config import ColumnMap, ColumnRule
-from galscale.surveys.standard import IMF_OFFSETS, LITTLE_H, UNITS, is_standard, quantity_of
+from galscale.surveys.standard import IMF_OFFSETS, LABELS, LITTLE_H, UNITS, is_standard, quantity_of
 from galscale.tables.columns import find_column, number_column, require_column, text_column
 from galscale.tables.read import read_catalog
 
@@ -71,7 +71,7 @@ def apply_rules(raw: xr.Dataset, rules: Mapping[str, ColumnRule]) -> xr.Dataset:
     columns = {}
     for name, rule in rules.items():
         parent = rules.get(quantity_of(name), rule)
-        if name == "id":
+        if name in LABELS:
             columns[name] = text_column(raw, require_column(raw, rule.column or ""))
         elif rule.percentiles:  # eqs. 1 and 2 of Cannarozzo et al. (2020)
             low, high = (_converted(name, _numbers(raw, key), rule) for key in rule.percentiles)
@@ -124,6 +124,8 @@ def _factor(name: str, rule: ColumnRule) -> float:
 
 def _converted(name: str, values: Floats, rule: ColumnRule) -> Floats:
     values = values * rule.scale
+    if rule.power_of_ten:
+        values = 10 ** values.clip(max=300)
     if rule.log:
         values = np.log10(np.where(values > 0, values, np.nan))
     if "_err" in name and name.startswith("log_"):
@@ -136,6 +138,9 @@ def _converted(name: str, values: Floats, rule: ColumnRule) -> Floats:
 def _error(name: str, raw: xr.Dataset, rule: ColumnRule, parent: ColumnRule) -> Floats:
     """An error column, which is in the same unit as its value's column unless it says otherwise."""
     errors = _numbers(raw, rule.column or "") * rule.scale
+    if parent.power_of_ten:
+        values = _converted(quantity_of(name), _numbers(raw, parent.column or ""), parent)
+        return np.asarray(errors * values * math.log(10))
     if parent.log and rule.unit != "dex":
         values = _numbers(raw, parent.column or "")
         return np.asarray(errors / np.where(values > 0, values, np.nan) / math.log(10))

@@ -20,7 +20,8 @@ UNITS = {
     **dict.fromkeys(("re_arcsec", "re_major_arcsec"), "arcsec"),
     "ew_oii": "Angstrom",
 }
-_OTHERS = ("id", "z", "weight", "sersic_n", "axis_ratio", "gamma10", "dn4000", "sigma_lnl")
+LABELS = ("id", "survey")
+_OTHERS = (*LABELS, "z", "weight", "sersic_n", "axis_ratio", "gamma10", "dn4000", "sigma_lnl")
 # The range of each column's median, and the largest value that any galaxy can have.
 _RANGES = {
     "log_mstar": (4, 14, 20),

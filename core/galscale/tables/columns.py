@@ -39,7 +39,8 @@ def numeric_sample(catalog: xr.Dataset, names: Iterable[str]) -> Sample:
     if not size:
         raise InputError(f"{source_of(catalog)}: the table has no rows of data.")
     numbers = {name: _numbers(catalog, name) for name in names}
-    labels = {"row": ("galaxy", np.arange(1, size + 1))}
+    rows = catalog["row"].values if "row" in catalog.coords else np.arange(1, size + 1)
+    labels = {"row": ("galaxy", rows)}
     if found := find_column(catalog, "id"):
         labels["id"] = ("galaxy", catalog[found].values.astype(str))
     columns = {name: ("galaxy", values) for name, values in numbers.items()}

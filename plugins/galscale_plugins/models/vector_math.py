@@ -1,6 +1,7 @@
 """Elementary functions that numba can turn into SIMD code; it calls its own one at a time.
 
-numba's cache does not notice edits to this file: delete the callers' `__pycache__` after one.
+numba's cache does not notice edits to an `inline` function in another file: delete the callers'
+`__pycache__` after one.
 """
 
 from collections.abc import Callable

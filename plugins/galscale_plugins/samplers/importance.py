@@ -43,19 +43,22 @@ def learn_proposal(target: Target, goal: Goal, context: TaskContext) -> Proposal
     proposal = Proposal.around(find_peaks(target, context))
     tried: list[Proposal] = []
     z, heights, worst = np.empty((0, target.dimension)), np.empty(0), 1.0
+    drawn_from = np.empty(0)
     for number in range(_ROUNDS):
         context.advance("learning the posterior's shape", number / _ROUNDS)
         tried.append(proposal.guarded())
         new = tried[-1].draw(_BATCH, context.rng("learn", number))
         new_heights = target.log_posterior(new)
-        weights, _ = pareto_smoothed(_relative(new_heights - tried[-1].log_density(new)))
+        densities = [each.log_density(new) for each in tried]
+        weights, _ = pareto_smoothed(_relative(new_heights - densities[-1]))
         worst = min(worst, effective_size(weights) / _BATCH)
         if worst > _GOOD_EFFICIENCY:
             proposal = proposal.refitted(new, weights, components=1)
             break
-        z, heights = np.concatenate([z, new]), np.concatenate([heights, new_heights])
         # Every draw so far counts, weighted against the average of the proposals tried.
-        drawn_from = logsumexp([each.log_density(z) for each in tried], axis=0)
+        earlier = np.logaddexp(drawn_from, tried[-1].log_density(z))
+        drawn_from = np.concatenate([earlier, np.logaddexp.reduce(densities)])
+        z, heights = np.concatenate([z, new]), np.concatenate([heights, new_heights])
         proposal = _improved(proposal, z, heights, drawn_from)
         # The less the posterior resembles its peaks, the more rounds it takes to trace.
         if number + 1 >= 1.2 / worst or target.calls >= goal.max_calls:

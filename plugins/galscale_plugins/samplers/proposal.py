@@ -1,12 +1,12 @@
 """A mixture that imitates a posterior, is easy to draw from, and has heavier tails."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from galscale import Floats, effective_size
 from galscale_plugins.samplers.peaks import Peak
@@ -14,6 +14,7 @@ from galscale_plugins.samplers.peaks import Peak
 # Each component is a near-Gaussian core and a wide guard. Both are products of Student's t along
 # the principal axes, since a posterior's long tails tend to run along one of them at a time.
 _SHARES, _FREEDOM = np.array([0.9, 0.1]), np.array([30.0, 3.0])
+_POINTS_FOR_A_SPLIT = 2000
 
 
 @dataclass(frozen=True)
@@ -38,25 +39,32 @@ class Proposal:
         return z
 
     def log_density(self, z: Floats) -> Floats:
-        squares, scales = self._squares(z)
         parts = []
-        for share, nu in zip(_SHARES, _FREEDOM, strict=True):
-            peak = math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) - math.log(nu * math.pi) / 2
-            fall = (nu + 1) / 2 * np.log(1 + squares / nu).sum(axis=2)
-            parts.append(math.log(share) + z.shape[1] * peak - fall)
-        return np.asarray(logsumexp(np.logaddexp(*parts) + scales, axis=0))
+        for white, scale in zip(self._whitened(z), self._log_scales(), strict=True):
+            squares = np.square(white, out=white)
+            for share, nu in zip(_SHARES, _FREEDOM, strict=True):
+                peak = math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) + nu / 2 * math.log(nu)
+                fall = (nu + 1) / 2 * np.log(squares + nu).sum(axis=0)
+                height = math.log(share) + len(white) * (peak - math.log(math.pi) / 2)
+                parts.append(height + scale - fall)
+        highest = np.max(parts, axis=0)
+        return np.asarray(highest + np.log(np.exp(parts - highest).sum(axis=0)))
 
-    def _squares(self, z: Floats) -> tuple[Floats, Floats]:
-        """Squared offsets along each component's axes, and ln(share / volume) of each."""
-        white = (z - self.means[:, None]) @ np.linalg.inv(self.axes).transpose(0, 2, 1)
-        return white**2, (np.log(self.shares) - np.linalg.slogdet(self.axes)[1])[:, None]
+    def _whitened(self, z: Floats) -> Iterator[Floats]:
+        """For each component, the offsets along its axes, with a column for each point."""
+        columns = np.ascontiguousarray(z.T)
+        for mean, inverse in zip(self.means, np.linalg.inv(self.axes), strict=True):
+            yield inverse @ (columns - mean[:, None])
+
+    def _log_scales(self) -> Floats:
+        return np.asarray(np.log(self.shares) - np.linalg.slogdet(self.axes)[1])
 
     def refitted(self, z: Floats, weights: Floats, components: int) -> "Proposal":
         """The mixture that fits weighted points, by expectation-maximisation from this one."""
         count = effective_size(weights)
         weights = weights / weights.sum()
         matter = weights > 1e-3 / len(weights)
-        z, weights = z[matter], weights[matter]
+        z, weights = np.asfortranarray(z[matter]), weights[matter]
         mixture = self._updated(z, weights, count)
         while len(mixture.shares) < components:
             before = len(mixture.shares)
@@ -81,8 +89,8 @@ class Proposal:
         )
 
     def _memberships(self, z: Floats, weights: Floats) -> Floats:
-        squares, scales = self._squares(z)
-        return np.asarray(softmax(scales - squares.sum(axis=2) / 2, axis=0) * weights)
+        squares = np.array([np.einsum("ij,ij->j", white, white) for white in self._whitened(z)])
+        return np.asarray(softmax(self._log_scales()[:, None] - squares / 2, axis=0) * weights)
 
     def _updated(self, z: Floats, weights: Floats, count: float) -> "Proposal":
         memberships = self._memberships(z, weights)
@@ -92,18 +100,19 @@ class Proposal:
         axes = []
         for member, mean, old in zip(memberships[alive], means, self.axes[alive], strict=True):
             # A few points cannot fix a covariance, so the old one counts as some more.
-            spread, inertia = z - mean, (z.shape[1] + 2) / count
-            rows = np.vstack([spread * np.sqrt(member)[:, None], math.sqrt(inertia) * old.T])
-            axes.append(_principal_axes(rows.T @ rows / (member.sum() + inertia)))
+            rows, inertia = (z - mean) * np.sqrt(member)[:, None], (z.shape[1] + 2) / count
+            spread = rows.T @ rows + inertia * old @ old.T
+            axes.append(_principal_axes(spread / (member.sum() + inertia)))
         return Proposal(shares / shares.sum(), means, np.array(axes))
 
     def _split(self, z: Floats, weights: Floats) -> "Proposal":
         """Halve the most lopsided component, along the direction in which it is lopsided."""
         memberships = self._memberships(z, weights)
         leans = []
-        for member, mean, axes in zip(memberships, self.means, self.axes, strict=True):
-            white = (z - mean) @ np.linalg.inv(axes).T
-            third = np.hstack([(white.T * (member * column)) @ white for column in white.T])
+        for member, white in zip(memberships, self._whitened(z), strict=True):
+            heaviest = np.argsort(member)[-_POINTS_FOR_A_SPLIT:]
+            share, near = member[heaviest], white[:, heaviest]
+            third = np.hstack([(near * (share * row)) @ near.T for row in near])
             directions, sizes, _ = np.linalg.svd(third, full_matrices=False)
             leans.append((sizes[0], directions[:, 0]))
         k = max(range(len(leans)), key=lambda index: leans[index][0])

@@ -22,7 +22,7 @@ def catalog(n=300, **truth):
 
 
 def row(model, index):
-    return {name: each[index] for name, each in vars(model.galaxies).items() if name != "log_y"}
+    return {name: each[index] for name, each in vars(model.galaxies).items()}
 
 
 def centred(location, scale, shape):
@@ -48,13 +48,13 @@ def centred(location, scale, shape):
 )
 def test_parent_form_equals_quadrature(truth, line):
     model = Relation(catalog(**truth), PIVOT, log_y=truth.get("log_y", False))
-    shape = model.treatment.shape
+    shape = model.treatments[0].shape
     coefficients = 0.3 * np.random.default_rng(0).normal(size=len(model.nuisance))
     fast = model.pointwise(np.array([[*line, *coefficients]]))[0]
     comb = shape.means, shape.width, shape.weights(coefficients)
     extremes = [f(model.data[name].values) for f in (np.argmin, np.argmax) for name in "xy"]
     for index in {0, 1, 2, 3, *extremes}:
-        expected = plain.parent(row(model, index), line, PIVOT, *comb, model.galaxies.log_y)
+        expected = plain.parent(row(model, index), line, PIVOT, *comb, model.galaxies.log_y[0])
         assert fast[index] == pytest.approx(expected, abs=1e-5)
 
 
@@ -63,7 +63,7 @@ def test_parent_form_with_both_limits_or_none():
     inside = whole.isel(galaxy=whole["x"].values <= 11.7)
     for data in (inside.assign(x_max=0 * inside["x"] + 11.7), whole.drop_vars("x_min")):
         model = Relation(data, PIVOT)
-        theta, shape = model.guesses()[:1], model.treatment.shape
+        theta, shape = model.guesses()[:1], model.treatments[0].shape
         comb = shape.means, shape.width, shape.weights(theta[0, 3:])
         expected = [plain.parent(row(model, i), theta[0, :3], PIVOT, *comb) for i in range(5)]
         assert model.pointwise(theta)[0, :5] == pytest.approx(expected, abs=1e-5)
@@ -137,7 +137,7 @@ class TestRelationContract(ModelContract):
 
     @pytest.fixture
     def refit(self, model, monkeypatch):
-        shape = getattr(model.treatment, "shape", None)
+        shape = getattr(model.treatments[0], "shape", None)
         monkeypatch.setattr(parent, "choose_shape", lambda galaxies: shape)
         treatment = "parent" if shape else "published"
-        return lambda data: Relation(data, PIVOT, model.galaxies.log_y, treatment)
+        return lambda data: Relation(data, PIVOT, model.galaxies.log_y[0], treatment)

@@ -1,6 +1,5 @@
 """The steps from tables to one fitted relation."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -26,9 +25,12 @@ from galscale import (
     resolve_priors,
 )
 from galscale_plugins.analyses.relation import checks, mock, refusals, report
+from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.analyses.relation.config import RelationConfig
-from galscale_plugins.analyses.relation.sample import RelationSample, select
+from galscale_plugins.analyses.relation.sample import choose_pivot, select
 from galscale_plugins.analyses.relation.sources import candidate_columns
+from galscale_plugins.analyses.relation.surveys import by_survey, combined, with_z_pivot
+from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.model import Relation
 
 
@@ -46,10 +48,17 @@ class RelationAnalysis(Analysis[RelationConfig]):
         if not catalogs:
             raise InputError("The relation analysis needs a table. Give --catalog, or try --demo.")
         sampler = registry.load("sampler", config.sampler)()
-        sample = select(config, catalogs)
-        model = Relation(sample.data, _pivot(config, sample), sample.linear_y, config.treatment)
+        tables = {f"Table {number}": each for number, each in enumerate(catalogs, 1)}
+        tables = by_survey(catalogs) if config.z else tables
+        sample = combined({k: select(config, each, len(tables) == 1) for k, each in tables.items()})
+        refusals.check_exactness(Galaxies.of(sample.data), config)
+        pivots = {"pivot": choose_pivot(config.pivot, sample, config.log_x)}
+        if config.z:
+            pivots["z_pivot"] = _z_pivot(config, sample)
+            sample = with_z_pivot(sample, pivots["z_pivot"])
+        model = Relation(sample.data, pivots["pivot"], treatment=config.treatment)
         resolve_priors(model, config.priors)
-        return _RelationPlan(config, sample, model, sampler)
+        return _RelationPlan(config, sample, model, sampler, pivots)
 
     def sections(self, result: Result) -> Iterable[Section]:
         return report.sections(result.fit)
@@ -61,12 +70,11 @@ class RelationAnalysis(Analysis[RelationConfig]):
         return {"log_y": config.mock.log_y, "pivot": config.mock.pivot}
 
 
-def _pivot(config: RelationConfig, sample: RelationSample) -> float:
-    x = sample.data["x"].values
-    if config.pivot is None:
-        return round(float(np.median(x)), 2 - math.floor(math.log10(x.std())))
-    refusals.check_pivot(config.pivot, x, config.log_x)
-    return config.pivot
+def _z_pivot(config: RelationConfig, sample: RelationSample) -> float:
+    z = sample.data["z"].values
+    if not np.ptp(z):
+        raise InputError(f"{config.z} is constant ({z[0]:g}), so nothing can evolve. Leave out z.")
+    return float(f"{np.median(z):.3g}") if config.z_pivot is None else config.z_pivot
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,7 @@ class _RelationPlan(Plan):
     sample: RelationSample
     model: Relation
     sampler: Sampler
+    pivots: Mapping[str, float]
 
     def describe(self) -> Iterator[str]:
         yield self._caption()
@@ -98,15 +107,11 @@ class _RelationPlan(Plan):
                 "The errors on x account for nearly all of its spread, so the slope is barely "
                 "measured and its error is unreliable. Check the errors' units."
             )
-        if found := checks.misfits(check):
-            notes.append(
-                f"The data differ from the model: {'; '.join(found)}. The fit describes "
-                "the average relation, and its errors may be too small."
-            )
-        details = {"pivot": model.pivot, "x_label": self._label("x"), "y_label": self._label("y")}
+        notes += checks.warnings(check)
+        details = {**self.pivots, "x_label": self._label("x"), "y_label": self._label("y")}
         fit = Fit(
             posterior,
-            model.data.assign_attrs(log_y=int(self.sample.linear_y)),
+            model.data,
             caption=self._caption(),
             left_out=self.sample.left_out,
             notes=tuple(notes),
@@ -129,7 +134,10 @@ class _RelationPlan(Plan):
         ]
         cut = f"observed {' and '.join(limits)}" if limits else "no limit on x"
         weights = f"; weighted by {sources['weight']}" if "weight" in sources else ""
-        return (
-            f"{self._label('y')} = intercept + slope * ({offset}), with intrinsic scatter; "
-            f"{cut}{weights}; {self.config.treatment} treatment."
-        )
+        line = f"intercept + slope * ({offset}), with intrinsic scatter"
+        if "z_pivot" in self.pivots:
+            line = (
+                f"intercept + zeta t + (slope + eta t) * ({offset}), with intrinsic scatter + xi "
+                f"t, where t = log10((1 + {sources['z']}) / {1 + self.pivots['z_pivot']:g})"
+            )
+        return f"{self._label('y')} = {line}; {cut}{weights}; {self.config.treatment} treatment."

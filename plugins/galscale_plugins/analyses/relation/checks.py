@@ -29,20 +29,22 @@ def predictive_check(
 ) -> xr.Dataset:
     """Residuals of all galaxies, and summaries of the data beside those of replica catalogues."""
     theta = np.column_stack([posterior[name].values.ravel() for name in model.priors])
-    line = np.median(theta[:, :3], axis=0)
+    line = model.lines(np.median(theta, axis=0)[None])
     everyone = model.galaxies
     some = everyone[rng.permutation(len(everyone))[:_MOST_GALAXIES]]
     drawn = [model.redraw(each, some, rng) for each in rng.choice(theta, _REPLICAS)]
     replicas = [replace(some, x=each["x"], y=each["y"]) for each in drawn]
     grid, pull = _eddington_pull(drawn, some)
+    drift = _pull_by_redshift(replicas, drawn, grid, pull)
 
     def residuals(galaxies: Galaxies) -> tuple[Floats, Floats]:
-        true_x = galaxies.x + np.interp(galaxies.x, grid, pull) * galaxies.x_err**2
-        expected = line[0] + line[1] * (true_x - model.pivot)
-        variance = line[2] ** 2 + (line[1] * galaxies.x_err) ** 2 + 1e-300
-        error = (galaxies.y_err_lo + galaxies.y_err_hi) / 2
-        if galaxies.log_y:  # the error at the predicted y, which the noise has not touched
-            error = error / 10 ** expected.clip(-300, 300) / math.log(10)
+        each = np.interp(galaxies.x, grid, pull) + _regressors(galaxies) @ drift
+        intercept, slope, scatter = line[:3] + line[3:] * galaxies.line_epoch
+        expected = intercept + slope * (galaxies.x + each * galaxies.x_err**2 - model.pivot)
+        variance = scatter**2 + (slope * galaxies.x_err) ** 2 + 1e-300
+        # A linear error is taken at the predicted y, which the noise has not touched.
+        unit = np.where(galaxies.log_y, 10 ** expected.clip(-300, 300) * math.log(10), 1)
+        error = (galaxies.y_err_lo + galaxies.y_err_hi) / 2 / unit
         offset = galaxies.rough_y()[0] - expected
         return offset, offset / np.sqrt(variance + error**2)
 
@@ -87,6 +89,33 @@ def misfits(check: xr.Dataset) -> list[str]:
         if (surprise if name == "heavy tails" else abs(surprise)) > SURPRISING:
             found.append(STATISTICS[name])
     return found
+
+
+def warnings(check: xr.Dataset) -> list[str]:
+    if not (found := misfits(check)):
+        return []
+    return [
+        f"The data differ from the model: {'; '.join(found)}. The fit describes the average "
+        "relation, and its errors may be too small."
+    ]
+
+
+def _regressors(galaxies: Galaxies) -> Floats:
+    return np.column_stack([np.ones(len(galaxies)), galaxies.x, galaxies.epoch])
+
+
+def _pull_by_redshift(
+    replicas: list[Galaxies], drawn: list[dict[str, Floats]], grid: Floats, pull: Floats
+) -> Floats:
+    """The part of the pull that x alone misses where true x moves with redshift."""
+    if not np.ptp(replicas[0].epoch):
+        return np.zeros(3)
+    design = np.vstack([_regressors(each) * each.x_err[:, None] ** 2 for each in replicas])
+    missed = [
+        true["true_x"] - each.x - np.interp(each.x, grid, pull) * each.x_err**2
+        for each, true in zip(replicas, drawn, strict=True)
+    ]
+    return np.asarray(np.linalg.lstsq(design, np.concatenate(missed))[0])
 
 
 def _eddington_pull(drawn: list[dict[str, Floats]], galaxies: Galaxies) -> tuple[Floats, Floats]:

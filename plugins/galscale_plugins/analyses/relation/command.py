@@ -42,6 +42,7 @@ def fit_command(
     x_max: Annotated[str | None, _option("COL|N", "Upper limit on observed x.")] = None,
     pivot: Annotated[float | None, _option("N", "Where the intercept holds.", "median x")] = None,
     weight: Annotated[str | None, _option("COL", "Weights, such as 1 / P(targeted).")] = None,
+    z: Annotated[str | None, _option("COL", "Redshifts, to fit the relation's evolution.")] = None,
     sampler: Annotated[str | None, _option("NAME", "auto, emcee or nested.", "auto")] = None,
     out: cli.Out = None,
     assignments: cli.Set = None,
@@ -66,6 +67,7 @@ def fit_command(
         x_max=x_max,
         pivot=pivot,
         weight=weight,
+        z=z,
         sampler=sampler,
         seed=seed,
     )

@@ -69,6 +69,15 @@ class RelationConfig(FitConfig):
     weight: str | None = Field(
         None, description="A column of weights, such as 1 / P(targeted).", examples=["weight"]
     )
+    z: str | None = Field(
+        None, description="A column of redshifts, to fit zeta, eta and xi as well.", examples=["z"]
+    )
+    z_pivot: float | None = Field(
+        None,
+        ge=0,
+        description="The redshift at which intercept, slope and scatter hold. Default: the median.",
+        examples=[0.1],
+    )
     any_scale: bool = Field(
         False, description="Allow masses and dispersions that seem linear, or logged twice."
     )
@@ -76,6 +85,17 @@ class RelationConfig(FitConfig):
         "parent", description='Of limits and weights: "parent", or "published" (Cannarozzo 2020).'
     )
     mock: MockConfig = Field(MockConfig(), description="The truth behind `mock` and `--demo`.")
+
+    def limit_advice(self, part: str) -> str:
+        """How to declare a limit that was not."""
+        option = f"--{part.replace('_', '-')}"
+        return f"Declare the real limit with {option}, or give {option} none."
+
+    @model_validator(mode="after")
+    def _pivot_needs_redshifts(self) -> Self:
+        if self.z_pivot is not None and self.z is None:
+            raise ValueError("z_pivot needs a column of redshifts. Name it with z")
+        return self
 
     @model_validator(mode="after")
     def _one_kind_of_y_error(self) -> Self:

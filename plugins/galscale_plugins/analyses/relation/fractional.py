@@ -22,14 +22,14 @@ def in_dex_if_fractional(galaxies: Galaxies) -> tuple[Floats, Floats] | None:
     y, lo, hi = galaxies.y, galaxies.y_err_lo, galaxies.y_err_hi
     if not (lo.all() and hi.all()) or (usable := y > 0).sum() < 5:
         return None
-    x = galaxies.x - galaxies.x.mean()
-    expected = np.exp(np.polyval(np.polyfit(x[usable], np.log(y[usable]), 1), x))
+    trend = galaxies.design()
+    expected = np.exp(trend @ np.linalg.lstsq(trend[usable], np.log(y[usable]))[0])
     held = np.maximum(y, _FLOOR * expected)
     offset, log_error = np.log(held / expected), np.log((lo + hi) / 2)
-    design = np.column_stack([np.ones(len(x)), x / x.std(), offset])
+    design = np.column_stack([trend, offset])
     fitted = np.linalg.lstsq(design, log_error)[0]
-    growth, noise = fitted[2], (log_error - design @ fitted).std()
-    clear = growth > 0.25 and growth * offset.std() * math.sqrt(len(x) - 3) > 4 * noise
+    growth, noise = fitted[-1], (log_error - design @ fitted).std()
+    clear = growth > 0.25 and growth * offset.std() * math.sqrt(len(y) - len(fitted)) > 4 * noise
     if (y > lo).all() and (lean := np.median(np.log(hi / lo))) > 0.02:
         down, up = -np.log10(1 - lo / y), np.log10(1 + hi / y)
         if np.median(np.abs(np.log(up / down))) < (0.15 if clear else 0.02) * lean:

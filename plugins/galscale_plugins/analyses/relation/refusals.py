@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import xarray as xr
@@ -9,8 +10,9 @@ import xarray as xr
 from galscale import InputError, Sample, per_galaxy, source_of
 from galscale_plugins.analyses.relation.config import RelationConfig
 from galscale_plugins.analyses.relation.sources import Sources
+from galscale_plugins.models.relation.data import Galaxies
 
-_FEWEST_GALAXIES = 5
+FEWEST_GALAXIES = 5
 _LOGARITHM = re.compile(r"(?<![a-z])log|^lg|^lm(ass|star)", re.IGNORECASE)
 _MASS = re.compile(r"mass|m_?star|m\*|mchab|m_?dyn|^m10$", re.IGNORECASE)
 _DISPERSION = re.compile(
@@ -26,6 +28,8 @@ def check_columns(catalog: xr.Dataset, sources: Sources, config: RelationConfig)
         _check_range(catalog, part, source)
     for axis in "xy":
         _check_scale(catalog, str(sources[axis]), axis, config)
+    if "z" in sources:
+        _check_redshifts(catalog, str(sources["z"]))
     if config.log_x:
         _check_linear_limits(catalog, sources)
     low, high = sources.get("x_min"), sources.get("x_max")
@@ -48,6 +52,15 @@ def _check_range(catalog: xr.Dataset, part: str, source: str | float) -> None:
         f"{source_of(catalog)}, row {catalog['row'].values[rows[0]]}: {source} is {value:g}"
         f"{others}. {why}: correct it, or leave it blank to skip the galaxy."
     )
+
+
+def _check_redshifts(catalog: xr.Dataset, column: str) -> None:
+    z = catalog[column].values
+    if (rows := np.flatnonzero((z < -0.01) | (z > 20))).size:
+        raise InputError(
+            f"{source_of(catalog)}, row {catalog['row'].values[rows[0]]}: {column} is "
+            f"{z[rows[0]]:g}, which is not a redshift. Check the column; cz needs dividing by c."
+        )
 
 
 def _check_scale(catalog: xr.Dataset, column: str, axis: str, config: RelationConfig) -> None:
@@ -90,15 +103,18 @@ def _check_linear_limits(catalog: xr.Dataset, sources: Sources) -> None:
             )
 
 
+def check_count(source: str, count: int, left_out: Mapping[str, int], fewest: int) -> None:
+    if count < fewest:
+        reasons = "; ".join(f"{lost:,} {reason}" for reason, lost in left_out.items())
+        raise InputError(
+            f"{source}: too few rows. A fit needs {FEWEST_GALAXIES}, and {count} are "
+            f"usable{f' (left out: {reasons})' if reasons else ''}."
+        )
+
+
 def check_sample(sample: Sample, sources: Sources) -> None:
     """After the cuts: is there anything to fit?"""
     source = source_of(sample.catalog)
-    if len(sample) < _FEWEST_GALAXIES:
-        reasons = "; ".join(f"{count:,} {reason}" for reason, count in sample.left_out.items())
-        raise InputError(
-            f"{source}: too few rows. A fit needs {_FEWEST_GALAXIES}, and {len(sample)} are "
-            f"usable{f' (left out: {reasons})' if reasons else ''}."
-        )
     for axis in "xy":
         values = per_galaxy(sample.catalog, sources[axis])
         if np.ptp(values) <= 1e-12 * np.abs(values).max():
@@ -116,15 +132,15 @@ def check_sample(sample: Sample, sources: Sources) -> None:
         )
 
 
-def check_exactness(data: xr.Dataset, log_y: bool, config: RelationConfig) -> None:
+def check_exactness(galaxies: Galaxies, config: RelationConfig) -> None:
     """Without errors, a line with no scatter has an infinite likelihood or none."""
-    exact = sum(data[name].values for name in data if "_err" in str(name)) == 0
+    exact = galaxies.x_err + galaxies.y_err_lo + galaxies.y_err_hi == 0
     if not np.any(exact):
         return
     if "scatter" in config.priors and config.priors["scatter"].bounds[1] == 0:
         raise InputError("priors.scatter: zero scatter needs an error on x or y for every galaxy.")
-    x, y = data["x"].values[exact], data["y"].values[exact]
-    if len(x) > 2 and 1 - np.corrcoef(x, np.log(y) if log_y else y)[0, 1] ** 2 < 1e-12:
+    x, y = galaxies.x[exact], galaxies[exact].rough_y()[0]
+    if len(x) > 2 and 1 - np.corrcoef(x, y)[0, 1] ** 2 < 1e-12:
         raise InputError(
             "The galaxies lie exactly on a line and have no errors, so there is nothing to "
             "infer. Check that y was not computed from x, or give the errors."

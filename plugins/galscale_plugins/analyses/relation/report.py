@@ -18,8 +18,13 @@ _GREY = "#6b7683"
 
 
 def sections(fit: Fit) -> Iterator[Section]:
-    galaxies = Galaxies.of(fit.observed_data, bool(fit.observed_data.attrs["log_y"]))
-    yield Section("The relation", [_relation(fit, galaxies), _residuals(fit, galaxies)])
+    galaxies = Galaxies.of(fit.observed_data)
+    plots = [_relation(fit, galaxies), *(residuals(fit, k) for k in "xz" if k in fit.observed_data)]
+    yield Section("The relation", plots)
+    yield check_section(fit)
+
+
+def check_section(fit: Fit) -> Section:
     check = fit.groups["predictive_check"]
     found = checks.misfits(check)
     verdict = f"They differ: {'; '.join(found)}." if found else "No misfit stands out."
@@ -35,10 +40,10 @@ def sections(fit: Fit) -> Iterator[Section]:
         ["statistic", "deviation"],
         [[str(n), round(float(v), 1)] for n, v in rows],
     )
-    yield Section("Posterior-predictive check", [text, table, _predictive(fit)])
+    return Section("Posterior-predictive check", [text, table, _predictive(fit)])
 
 
-def _cloud(axes: "Axes", x: Floats, y: Floats) -> None:
+def cloud(axes: "Axes", x: Floats, y: Floats) -> None:
     if len(x) > _MOST_POINTS:
         axes.hexbin(x, y, gridsize=90, bins="log", cmap="Greys", linewidths=0, rasterized=True)
     else:
@@ -52,7 +57,14 @@ def _relation(fit: Fit, galaxies: Galaxies) -> Plot:
     figure = new_figure(7.5, 5)
     axes = figure.subplots()
     y, y_err = galaxies.rough_y()
-    _cloud(axes, galaxies.x, y)
+    moved = ""
+    if "z_pivot" in fit.details:
+        zeta, eta = (fit.parameters[name].median for name in ("zeta", "eta"))
+        y -= galaxies.line_epoch * (zeta + eta * (galaxies.x - fit.details["pivot"]))
+        moved = (
+            f" Each point has been moved to z = {fit.details['z_pivot']:g} by the fitted evolution."
+        )
+    cloud(axes, galaxies.x, y)
     if len(galaxies) <= _MOST_ERROR_BARS:
         bars = np.array([galaxies.y_err_lo, galaxies.y_err_hi])
         bars = 2 * y_err * bars / (bars.sum(axis=0) + 1e-300)
@@ -87,28 +99,32 @@ def _relation(fit: Fit, galaxies: Galaxies) -> Plot:
     caption = (
         "The data and the relation between true values. Errors on x flatten the trend that the "
         "points should follow, which is the orange line. A dotted line marks a limit."
+        f"{moved}"
     )
     return Plot("relation", figure, caption)
 
 
-def _residuals(fit: Fit, galaxies: Galaxies) -> Plot:
+def residuals(fit: Fit, against: str) -> Plot:
+    """Against `x` or `z`."""
+    galaxies, along = Galaxies.of(fit.observed_data), fit.observed_data[against].values
     figure = new_figure(7.5, 3.2)
     axes = figure.subplots()
     residual = fit.groups["predictive_check"]["residual"].values
-    _cloud(axes, galaxies.x, residual)
+    cloud(axes, along, residual)
     axes.axhline(0, color="C0")
     if len(galaxies) <= _MOST_ERROR_BARS:
         error = np.hypot(galaxies.rough_y()[1], fit.parameters["slope"].median * galaxies.x_err)
-        axes.errorbar(galaxies.x, residual, error, fmt="none", ecolor=_GREY, lw=0.7, alpha=0.5)
+        axes.errorbar(along, residual, error, fmt="none", ecolor=_GREY, lw=0.7, alpha=0.5)
     bins = min(len(galaxies) // 15, 12)
-    for rows in np.array_split(np.argsort(galaxies.x), bins) if bins > 1 else ():
+    for rows in np.array_split(np.argsort(along), bins) if bins > 1 else ():
         weight = galaxies.weight[rows]
-        point = np.average([galaxies.x[rows], residual[rows]], axis=1, weights=weight)
+        point = np.average([along[rows], residual[rows]], axis=1, weights=weight)
         error = weighted_sd(residual[rows], weight) * np.linalg.norm(weight) / weight.sum()
         axes.errorbar(point[0], point[1], error, fmt="o", color="C1", ms=4, zorder=3)
-    axes.set(xlabel=fit.details["x_label"], ylabel=f"residual in {fit.details['y_label']}")
+    label, suffix = (fit.details["x_label"], "") if against == "x" else ("redshift", "_z")
+    axes.set(xlabel=label, ylabel=f"residual in {fit.details['y_label']}")
     caption = "Residuals from the value expected at each observed x, with their binned means."
-    return Plot("relation_residuals", figure, caption)
+    return Plot(f"relation_residuals{suffix}", figure, caption)
 
 
 def _predictive(fit: Fit) -> Plot:

@@ -1,5 +1,6 @@
 """Which column or number of a catalogue plays each part in the relation."""
 
+import math
 import re
 
 import xarray as xr
@@ -24,7 +25,7 @@ _STANDARD_LIMITED = ("x", "log_mstar", "log_m10")
 def candidate_columns(config: RelationConfig) -> list[str]:
     """Every column that `find_sources` may ask for."""
     given = [config.x, config.y, config.x_err, config.y_err, config.y_err_lo, config.y_err_hi]
-    given += [config.x_min, config.x_max, config.weight]
+    given += [config.x_min, config.x_max, config.weight, config.z]
     y_err = config.y_err if isinstance(config.y_err, str) else f"{config.y}_err"
     implied = [f"{config.x}_err", f"{config.x}_min", "weight", y_err, f"{y_err}_lo", f"{y_err}_hi"]
     return [*(name for name in given if isinstance(name, str)), *implied]
@@ -49,13 +50,19 @@ def find_sources(config: RelationConfig, catalog: xr.Dataset) -> Sources:
     wanted |= _carried(catalog, x, y)
     if x.casefold() in _STANDARD_LIMITED and (limit := find_column(catalog, f"{x}_min")):
         wanted["x_min"] = limit
-    chosen = {"x_min": config.x_min, "x_max": config.x_max, "weight": config.weight}
+    chosen = {"x_min": config.x_min, "x_max": config.x_max, "weight": config.weight, "z": config.z}
     wanted |= {part: value for part, value in chosen.items() if value is not None}
     return {
         part: require_column(catalog, value) if isinstance(value, str) else value
         for part, value in wanted.items()
         if value is not None and value != "none"
     }
+
+
+def carried_floor(catalog: xr.Dataset, x: str) -> float:
+    """The highest number that the file's own selection puts under x."""
+    cuts = (t for t in carried_terms(catalog) if isinstance(t, LowerLimit) and t.column == x)
+    return max((t.bound for t in cuts if not isinstance(t.bound, str)), default=-math.inf)
 
 
 def _error(axis: str, given: str | float | None, column: str, catalog: xr.Dataset) -> str | float:

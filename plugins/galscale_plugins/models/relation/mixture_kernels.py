@@ -9,7 +9,8 @@ slope^2 c tau^2, and S_k is the chance that a galaxy of component k passes the l
 
 The innermost loops run over parameter vectors, which is what the compiler vectorises. `line` has
 rows (intercept, slope, scatter), `grid` is (mu_0, spacing, tau), and x counts from the pivot.
-Galaxy i adds `weight[i]` ln P to row i of `out`, or to its only row.
+Galaxy i adds `weight[i]` ln P to row i of `out`, or to its only row. Without evolution, `times`
+is empty.
 """
 
 import math
@@ -17,6 +18,7 @@ import math
 import numpy as np
 
 from galscale import Floats
+from galscale_plugins.models.relation.line import evolve
 from galscale_plugins.models.vector_math import exp, inline, kernel, log
 
 Grid = tuple[float, float, float]
@@ -26,6 +28,28 @@ _TINY = 1e-280
 _NEGLIGIBLE = 3e-7
 """Quadrature stops at a node that adds less than this share."""
 _MOST_NODES = 1000
+STEEPEST_TILT = 100.0
+"""In e-folds from the middle of the comb to its ends."""
+
+
+@inline
+def _at_redshift(
+    times: Floats, lines: Floats, combs: Floats, tilt: Floats, line: Floats, w: Floats, work: Floats
+) -> None:
+    """Set one galaxy's `line` and `w`. `times` is its epoch, the shift in its x, and its age."""
+    evolve(lines, times[0], line)
+    factor, ratio = work[0], work[1]
+    shift, half = times[1], (len(w) - 1) / 2
+    reach = times[2] * half
+    for b in range(len(tilt)):
+        line[0, b] += line[1, b] * shift
+        end = min(max(tilt[b] * reach, -STEEPEST_TILT), STEEPEST_TILT)
+        ratio[b] = exp(end / half)
+        factor[b] = exp(-end)
+    for k in range(len(w)):
+        for b in range(len(tilt)):
+            w[k, b] = combs[k, b] * factor[b]
+            factor[b] *= ratio[b]
 
 
 @inline
@@ -90,13 +114,16 @@ def _add_galaxy(
 
 @kernel
 def gaussian_y(
-    x: Floats, x_err: Floats, y: Floats, y_err: Floats, passes: Floats, weight: Floats,
-    line: Floats, w: Floats, grid: Grid, out: Floats,
+    x: Floats, x_err: Floats, y: Floats, y_err: Floats, passes: Floats, times: Floats,
+    weight: Floats, lines: Floats, combs: Floats, tilt: Floats, grid: Grid, out: Floats,
 ) -> None:  # fmt: skip
     """The closed form, for a Gaussian error on y."""
+    line, w = lines[:3].copy(), combs.copy()
     terms, work = np.empty(w.shape), np.empty((9, w.shape[1]))
     total, precision, observed = work[0], work[2], work[5]
     for i in range(len(x)):
+        if len(times):
+            _at_redshift(times[i], lines, combs, tilt, line, w, work)
         observed[:] = y[i]
         _components(x[i], x_err[i], observed, y_err[i], line, w, grid, terms, work)
         for b in range(len(total)):
@@ -194,15 +221,19 @@ def _expm1(x: float) -> float:
 
 @kernel
 def split_normal_y(
-    x: Floats, x_err: Floats, y: Floats, y_err_lo: Floats, y_err_hi: Floats, log_y: bool,
-    passes: Floats, weight: Floats, line: Floats, w: Floats, grid: Grid, out: Floats,
+    x: Floats, x_err: Floats, y: Floats, y_err_lo: Floats, y_err_hi: Floats, linear: Floats,
+    passes: Floats, times: Floats, weight: Floats, lines: Floats, combs: Floats, tilt: Floats,
+    grid: Grid, out: Floats,
 ) -> None:  # fmt: skip
     """For errors that are asymmetric, or linear under `log_y`: true y by the trapezoid rule."""
+    line, w = lines[:3].copy(), combs.copy()
     terms, work = np.empty(w.shape), np.empty((10, w.shape[1]))
     scratch = np.empty((2 * len(w) + 7, w.shape[1]))
     total, scale, precision, node, step = work[0], work[1], work[2], work[5], work[6]
     for i in range(len(x)):
-        lo, hi = y_err_lo[i], y_err_hi[i]
+        if len(times):
+            _at_redshift(times[i], lines, combs, tilt, line, w, work)
+        lo, hi, log_y = y_err_lo[i], y_err_hi[i], linear[i] > 0
         _first_nodes(x[i], x_err[i], y[i], lo, hi, log_y, line, grid, len(w), node, step)
         _components(x[i], x_err[i], node, 0.0, line, w, grid, terms, work)
         for direction in (1.0, -1.0):

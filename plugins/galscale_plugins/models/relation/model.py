@@ -1,27 +1,30 @@
-"""The relation: true y = intercept + slope (true x - pivot) + N(0, scatter)."""
+"""The relation: true y = intercept + slope (true x - pivot) + N(0, scatter), and its evolution."""
 
 import math
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
-from typing import Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import xarray as xr
 
-from galscale import Floats, PopulationModel, Prior, Uniform, weighted_sd
+from galscale import Floats, Mask, Normal, PopulationModel
 from galscale_plugins.models.relation.data import Galaxies
+from galscale_plugins.models.relation.line import EVOLUTION, LINE, default_priors, rough_lines
 from galscale_plugins.models.relation.parent import ParentTreatment
-from galscale_plugins.models.relation.published import PublishedTreatment
+from galscale_plugins.models.relation.published import published_treatment
+from galscale_plugins.models.relation.treatment import Treatment
 
 TreatmentName: TypeAlias = Literal["parent", "published"]
-LINE = ("intercept", "slope", "scatter")
+_ROWS = (*LINE, *EVOLUTION)
 _GALAXIES_WORTH_APPROXIMATING = 300
 
 
 class Relation(PopulationModel):
-    """A line with intrinsic scatter, errors on both axes and limits on observed x.
+    """A line with intrinsic scatter, errors on both axes, limits on observed x, and evolution.
 
-    `data` needs `x` and `y`. It may have `x_err`, `x_min`, `x_max`, `weight`, and `y_err` or
-    both `y_err_lo` and `y_err_hi`.
+    `data` needs `x` and `y`. It may have `y_err`, and a column for any field of `Galaxies`. With
+    `epoch` the line evolves. Under the parent treatment, each `population` has its own true x.
 
     With `log_y` the line describes log10 of y, while the errors stay Gaussian in y itself.
     """
@@ -33,36 +36,97 @@ class Relation(PopulationModel):
         log_y: bool = False,
         treatment: TreatmentName = "parent",
     ) -> None:
-        self.data, self.pivot = data, pivot
-        self.galaxies = Galaxies.of(data, log_y)
-        kind = {"parent": ParentTreatment, "published": PublishedTreatment}[treatment]
-        self.treatment = kind(self.galaxies, pivot)
-        self.priors = {**self._line_priors(), **self.treatment.priors}
-        self.nuisance = tuple(self.treatment.priors)
-        self.support = {"scatter": (0, math.inf), **self.treatment.support}
+        self.data, self.pivot, self._treatment_name = data, pivot, treatment
+        self.galaxies = galaxies = Galaxies.of(data, log_y)
+        numbers = np.unique(galaxies.population).tolist()
+        self._members: list[list[int]] = [[number] for number in numbers]
+        if treatment == "published":
+            self._members = [numbers]
+        self._rows = [self._rows_of(members, galaxies) for members in self._members]
+        kind = ParentTreatment if treatment == "parent" else published_treatment
+        self.treatments: list[Treatment] = [kind(galaxies[rows], pivot) for rows in self._rows]
+        self._line_priors = default_priors(galaxies, pivot)
+        self._choose(EVOLUTION, offsets=False)
+
+    def variant(self, evolution: Collection[str], offsets: bool = False) -> Self:
+        """The model with only these of zeta, eta and xi, sharing all of this one's set-up.
+
+        With `offsets`, x is measured too high by `x_offset_N` in each unanchored population N.
+        """
+        other = copy(self)
+        other._choose(evolution, offsets)
+        return other
+
+    def _choose(self, evolution: Collection[str], offsets: bool) -> None:
+        self._terms = [n for n in self._line_priors if n in LINE or n in evolution]
+        self.priors = priors = {name: self._line_priors[name] for name in self._terms}
+        self._offsets: dict[int, int] = {}
+        for index, rows in enumerate(self._rows):
+            if offsets and not self.galaxies.anchored[rows].any():
+                self._offsets[index] = len(priors)
+                priors[f"x_offset_{self._members[index][0] + 1}"] = Normal(0, 0.1)
+        reported, self._columns = len(priors), []
+        support = {"scatter": (0.0, math.inf)}
+        for members, treatment in zip(self._members, self.treatments, strict=True):
+            tag = f"{members[0] + 1}_" if len(self.treatments) > 1 else "_"
+            self._columns.append(slice(len(priors), len(priors) + len(treatment.priors)))
+            priors |= {name.replace("_", tag, 1): p for name, p in treatment.priors.items()}
+            support |= treatment.support
+        self.nuisance, self.support = tuple(priors)[reported:], support
+
+    def _rows_of(self, members: Sequence[int], galaxies: Galaxies) -> Any:
+        return slice(None) if len(self._members) == 1 else galaxies.population == members[0]
+
+    def _parts(self, theta: Floats) -> Iterator[tuple[Treatment, Floats, Floats]]:
+        """Each treatment, with the line as its galaxies see it, and its own parameters."""
+        shared = self.lines(theta)
+        for index, treatment in enumerate(self.treatments):
+            line = shared.copy()
+            if index in self._offsets:
+                line[::3] -= line[1::3] * theta[:, self._offsets[index]]
+            yield treatment, line, theta[:, self._columns[index]]
+
+    def lines(self, theta: Floats) -> Floats:
+        """A row for each of `LINE` and `EVOLUTION`, and a column for each parameter vector."""
+        lines = np.zeros((len(_ROWS), len(theta)))
+        lines[[_ROWS.index(name) for name in self._terms]] = theta[:, : len(self._terms)].T
+        return lines
 
     def pointwise(self, theta: Floats) -> Floats:
-        count = len(self.galaxies)
-        return self._evaluate(theta, np.ones(count), rows=count).T + self.treatment.offset
+        values = np.empty((len(theta), len(self.galaxies)))
+        for rows, (treatment, *own) in zip(self._rows, self._parts(_padded(theta)), strict=True):
+            out = np.zeros((len(treatment.offset), len(own[1])))
+            treatment.add(own[0], own[1], np.ones(len(out)), out)
+            values[:, rows] = out[:, : len(theta)].T + treatment.offset
+        return values
 
     def log_likelihood(self, theta: Floats) -> Floats:
-        weight = self.galaxies.weight
-        return np.asarray(self._evaluate(theta, weight, rows=1)[0] + weight @ self.treatment.offset)
+        padded = _padded(theta)
+        out = np.zeros((1, len(padded)))
+        for treatment, line, shape in self._parts(padded):
+            treatment.add(line, shape, treatment.galaxies.weight, out)
+            out += treatment.galaxies.weight @ treatment.offset
+        return out[0, : len(theta)]
 
-    def _evaluate(self, theta: Floats, weight: Floats, rows: int) -> Floats:
-        # Whole SIMD registers are quicker than a ragged end.
-        padded = np.pad(theta, ((0, -len(theta) % 8), (0, 0)), mode="edge")
-        out = np.zeros((rows, len(padded)))
-        self.treatment.add(np.ascontiguousarray(padded[:, :3].T), padded[:, 3:], weight, out)
-        return out[:, : len(theta)]
+    def allowed(self, theta: Floats) -> Mask:
+        """Where the scatter, and any width of true x, is positive at every galaxy's epoch."""
+        allowed = np.ones(len(theta), bool)
+        for treatment, line, shape in self._parts(theta):
+            for epoch in treatment.line_epochs:
+                allowed &= line[2] + epoch * line[5] >= 0
+            allowed &= treatment.allowed(shape)
+        return allowed
+
+    def basis(self) -> dict[str, str]:
+        return super().basis() | {"treatment": self._treatment_name, "pivot": f"{self.pivot:.9g}"}
 
     def approximation(self) -> PopulationModel | None:
-        few = len(self.galaxies) < _GALAXIES_WORTH_APPROXIMATING
-        if few or (treatment := self.treatment.approximation(self.galaxies)) is None:
+        costly = np.count_nonzero(~self.galaxies.y_is_gaussian)
+        if costly < _GALAXIES_WORTH_APPROXIMATING:
             return None
         cheap = copy(self)
-        cheap.treatment = treatment
-        return cheap
+        cheap.treatments = [treatment.approximation() for treatment in self.treatments]
+        return None if cheap.treatments == self.treatments else cheap
 
     def simulate(self, theta: Floats, rng: np.random.Generator) -> xr.Dataset:
         drawn = self.redraw(theta, self.galaxies, rng)
@@ -71,56 +135,40 @@ class Relation(PopulationModel):
     def redraw(
         self, theta: Floats, galaxies: Galaxies, rng: np.random.Generator
     ) -> dict[str, Floats]:
-        """New true and observed values for galaxies with these errors and limits."""
-        intercept, slope, scatter = theta[:3]
-        true_x, x = self.treatment.draw_x(theta[3:], galaxies, rng)
-        true_y = rng.normal(intercept + slope * (true_x - self.pivot), scatter)
+        """New true and observed values for galaxies with these errors, limits and epochs."""
+        true_x, x, true_y = np.empty((3, len(galaxies)))
+        for members, part in zip(self._members, self._parts(theta[None]), strict=True):
+            treatment, line, shape = part
+            rows = self._rows_of(members, galaxies)
+            some = galaxies[rows]
+            intercept, slope, scatter = line[:3] + line[3:] * some.line_epoch
+            true_x[rows], x[rows] = treatment.draw_x(shape[0], some, rng)
+            true_y[rows] = rng.normal(intercept + slope * (true_x[rows] - self.pivot), abs(scatter))
         y = observe_y(true_y, galaxies.y_err_lo, galaxies.y_err_hi, galaxies.log_y, rng)
         return {"x": x, "y": y, "true_x": true_x, "true_y": true_y}
 
     def guesses(self) -> Floats:
-        galaxies = self.galaxies
-        y, y_err = galaxies.rough_y()
-        weight = galaxies.weight / (np.median(y_err) ** 2 + y.var() + y_err**2)
-        (x_var, covariance), (_, y_var) = np.cov(galaxies.x, y, aweights=weight)
-        x_mean, y_mean = np.average([galaxies.x, y], axis=1, weights=weight)
-        slopes = [covariance / galaxies.spread() ** 2]
-        if galaxies.spread() ** 2 < 0.5 * x_var and len(galaxies) < 2000:
-            # When x is mostly noise, steep lines of either sign can fit.
-            slopes += [sign * math.sqrt(y_var) / galaxies.spread() for sign in (1, -1)]
-        scatter = math.sqrt(max(y_var - covariance**2 / x_var - np.median(y_err) ** 2, y_var / 100))
+        reported = [name for name in self.priors if name not in self.nuisance]
+        starts = max(len(treatment.guesses) for treatment in self.treatments)
+        shapes = np.hstack([np.resize(t.guesses, (starts, len(t.priors))) for t in self.treatments])
         return np.array(
             [
-                [y_mean + slope * (self.pivot - x_mean), slope, scatter, *self.treatment.guess]
-                for slope in slopes
+                [*(line.get(name, 0.0) for name in reported), *shape]
+                for line in rough_lines(self.galaxies, self.pivot)
+                for shape in shapes
             ]
         )
 
-    def _line_priors(self) -> dict[str, Prior]:
-        """Flat, and wide enough for any line that could pass through the data."""
-        galaxies = self.galaxies
-        y, y_err = galaxies.rough_y()
-        height = max(weighted_sd(y, galaxies.weight), float(np.median(y_err)))
-        steepest = _round_up(10 * height / galaxies.spread())
-        reach = _round_up(10 * height + steepest * abs(self.pivot - galaxies.x.mean()))
-        middle = round(float(y.mean()), 1 - math.floor(math.log10(reach)))
-        return {
-            "intercept": Uniform(*(float(f"{middle + side:.12g}") for side in (-reach, reach))),
-            "slope": Uniform(-steepest, steepest),
-            "scatter": Uniform(0, _round_up(5 * height)),
-        }
+
+def _padded(theta: Floats) -> Floats:
+    """Whole SIMD registers are quicker than a ragged end."""
+    return np.pad(theta, ((0, -len(theta) % 8), (0, 0)), mode="edge") if len(theta) % 8 else theta
 
 
 def observe_y(
-    true_y: Floats, lo: Floats, hi: Floats, log_y: bool, rng: np.random.Generator
+    true_y: Floats, lo: Floats, hi: Floats, log_y: bool | Mask, rng: np.random.Generator
 ) -> Floats:
     """Add split normal noise: the truth lies `hi` above the measurement, or `lo` below it."""
     above = rng.random(len(true_y)) * (lo + hi) < hi
     miss = np.abs(rng.normal(size=len(true_y))) * np.where(above, hi, -lo)
-    return np.asarray((10**true_y if log_y else true_y) - miss)
-
-
-def _round_up(value: float) -> float:
-    """To two significant digits, so that a printed prior is the prior."""
-    unit = 10.0 ** (math.floor(math.log10(value)) - 1)
-    return float(f"{math.ceil(value / unit) * unit:.2g}")
+    return np.asarray(np.power(10, true_y, out=true_y.copy(), where=log_y) - miss)

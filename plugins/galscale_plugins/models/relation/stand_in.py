@@ -19,17 +19,15 @@ _NODES = np.linspace(-5.4, 5.4, 19)
 def gaussian_stand_in(galaxies: Galaxies) -> tuple[Floats, Floats, Floats]:
     """y and its error on the relation's scale, and what makes ln P a density in y as given."""
     y, error = galaxies.rough_y()
-    offset = -math.log(10) * y - math.log(math.log(10)) if galaxies.log_y else np.zeros(len(y))
-    if galaxies.y_is_gaussian:
+    offset = np.where(galaxies.log_y, -math.log(10) * y - math.log(math.log(10)), 0)
+    if not len(inexact := np.flatnonzero(~galaxies.y_is_gaussian)):
         return y, error, offset
-    y, error = y.copy(), np.maximum(error, 1e-6 * y.std())
-    design = np.vander(galaxies.x - galaxies.x.mean(), 2)
-    variance = y.var()
-    inexact = np.flatnonzero(galaxies.y_err_lo + galaxies.y_err_hi)
+    error = np.maximum(error, 1e-6 * y.std())
+    design, variance = galaxies.design(), y.var()
     for _ in range(3):
         for _ in range(6):  # the line through the observed x, and the variance about it
             weight = galaxies.weight / (variance + error**2)
-            mean = design @ np.linalg.solve(design.T * weight @ design, design.T @ (weight * y))
+            mean = design @ np.linalg.lstsq(design.T * weight @ design, design.T @ (weight * y))[0]
             excess = np.average((y - mean) ** 2 - error**2, weights=weight**2 / galaxies.weight)
             variance = max(excess, 0.01 * float(np.median(error)) ** 2)
         for rows in np.array_split(inexact, 1 + len(inexact) // _CHUNK):
@@ -43,7 +41,8 @@ def _match(
 ) -> tuple[Floats, Floats, Floats]:
     sd = (1 / variance + 1 / error**2) ** -0.5
     nodes = (sd**2 * (mean / variance + y / error**2))[:, None] + sd[:, None] * _NODES
-    miss = (np.exp(math.log(10) * nodes) if galaxies.log_y else nodes) - galaxies.y[:, None]
+    true = np.exp(math.log(10) * nodes, out=nodes.copy(), where=galaxies.log_y[:, None])
+    miss = true - galaxies.y[:, None]
     width = np.where(miss > 0, galaxies.y_err_hi[:, None], galaxies.y_err_lo[:, None])
     misfit = (miss / np.maximum(width, 1e-100)) ** 2 + (nodes - mean[:, None]) ** 2 / variance
     share = np.exp(-0.5 * (misfit - misfit.min(axis=1, keepdims=True)))

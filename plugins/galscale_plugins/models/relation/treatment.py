@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from types import MappingProxyType
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
-from galscale import Floats, Prior
+from galscale import Floats, Mask, Prior
 from galscale_plugins.models.relation.data import Galaxies
 
 
@@ -14,22 +15,31 @@ class Treatment(ABC):
     """A distribution of true x, with the likelihood that integrates over it."""
 
     priors: Mapping[str, Prior]
-    support: Mapping[str, tuple[float, float]]
-    guess: Floats
+    support: Mapping[str, tuple[float, float]] = MappingProxyType({})
+    guesses: Floats
+    """A row of parameters near each peak."""
     offset: Floats
     """The part of each galaxy's ln P that no parameter changes, which `add` leaves out."""
+
+    def __init__(self, galaxies: Galaxies) -> None:
+        self.galaxies = galaxies
+        self.line_epochs = {galaxies.line_epoch.min(), galaxies.line_epoch.max()}
+        """The extremes."""
 
     @abstractmethod
     def add(self, line: Floats, shape: Floats, weight: Floats, out: Floats) -> None:
         """Add `weight` ln P to each galaxy's row of `out`, or to its only row.
 
-        `line` has the rows (intercept, slope, scatter) and `out` a column for each of its
-        columns. `shape` has a row of this treatment's own parameters for each.
+        `line` has the rows (intercept, slope, scatter, zeta, eta, xi) and `out` a column for each
+        of its columns. `shape` has a row of this treatment's own parameters for each.
         """
 
-    def approximation(self, galaxies: Galaxies) -> "Treatment | None":
+    def allowed(self, shape: Floats) -> Mask:
+        return np.ones(len(shape), bool)
+
+    def approximation(self) -> "Treatment":
         """A much cheaper treatment with the same parameters, if there is one."""
-        return None
+        return self
 
     @abstractmethod
     def draw_x(

@@ -1,0 +1,1 @@
+"""The evolution of the stellar mass-velocity dispersion relation (Cannarozzo et al. 2020)."""

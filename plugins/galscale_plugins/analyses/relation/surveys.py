@@ -1,0 +1,90 @@
+"""Several surveys in one fit, each with its own limits, weights and distribution of true x."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from galscale import find_column, source_of, text_column
+from galscale_plugins.analyses.relation import refusals
+from galscale_plugins.analyses.relation.adjustments import RelationSample
+from galscale_plugins.models.relation.data import Galaxies, epoch_of
+
+_FEWEST_FOR_A_POPULATION = 10
+
+
+def by_survey(catalogs: Sequence[xr.Dataset]) -> dict[str, xr.Dataset]:
+    """Split by the `survey` column. A file's name serves where that is absent or not unique."""
+    found: list[tuple[str, str, xr.Dataset]] = []
+    for catalog in catalogs:
+        stem = Path(source_of(catalog)).name.partition(".")[0]
+        if not (catalog.sizes.get("galaxy") and (column := find_column(catalog, "survey"))):
+            found.append((stem, stem, catalog))
+            continue
+        labels = np.strings.strip(text_column(catalog, column))
+        distinct, first = np.unique(labels, return_index=True)
+        for name in distinct[np.argsort(first)].tolist():
+            found.append((name or stem, stem, rows_of(catalog, labels == name)))
+    counts = Counter(name for name, _, _ in found)
+    names = [name if counts[name] == 1 else stem for name, stem, _ in found]
+    names = [name if names.count(name) == 1 else f"{name} {i}" for i, name in enumerate(names, 1)]
+    return {name: catalog for name, (_, _, catalog) in zip(names, found, strict=True)}
+
+
+def rows_of(catalog: xr.Dataset, rows: np.ndarray) -> xr.Dataset:
+    """Some rows of a catalogue, which remember their numbers in its file."""
+    if rows.all():
+        return catalog
+    if "row" not in catalog.coords:
+        catalog = catalog.assign_coords(row=("galaxy", np.arange(1, len(rows) + 1)))
+    return catalog.isel(galaxy=rows)
+
+
+def combined(parts: Mapping[str, RelationSample]) -> RelationSample:
+    """One sample. With redshifts each part is its own population, unless it is very small."""
+    samples = list(parts.values())
+    left_out = dict(sum((Counter(part.left_out) for part in samples), Counter[str]()))
+    count = sum(map(len, samples))
+    refusals.check_count(", ".join(parts), count, left_out, refusals.FEWEST_GALAXIES)
+    if len(samples) == 1:
+        return samples[0]
+    each = [Galaxies.of(part.data) for part in samples]
+    columns = {f.name: np.concatenate([getattr(g, f.name) for g in each]) for f in fields(Galaxies)}
+    table = np.repeat(np.arange(len(samples)), list(map(len, samples)))
+    if "z" in samples[0].data:
+        columns["z"] = np.concatenate([part.data["z"].values for part in samples])
+        columns["population"] = _populations(each)[table]
+    labels = {
+        name: np.concatenate([part.data[name].values for part in samples])
+        for name in ("row", "id")
+        if all(name in part.data.coords for part in samples)
+    }
+    data = xr.Dataset(
+        {name: ("galaxy", values) for name, values in columns.items()},
+        {name: ("galaxy", values) for name, values in {**labels, "table": table + 1}.items()},
+    )
+    sources = {key: value for part in samples for key, value in part.sources.items()}
+    for key in sources.keys() & {"x_min", "x_max"}:
+        if any(part.sources.get(key) != sources[key] for part in samples):
+            sources[key] = "each table's limit"
+    notes = [f"{name}: {note}" for name, part in parts.items() for note in part.notes]
+    return RelationSample(data, sources, left_out, notes)
+
+
+def _populations(parts: Sequence[Galaxies]) -> np.ndarray:
+    """Each part's own index, or that of the sizeable part nearest to it in redshift."""
+    sizes = np.array(list(map(len, parts)))
+    hosts = np.flatnonzero(sizes >= min(_FEWEST_FOR_A_POPULATION, sizes.max()))
+    hosts = hosts if sizes.max() >= _FEWEST_FOR_A_POPULATION else hosts[:1]
+    epochs = np.array([part.epoch.mean() for part in parts])
+    nearest = hosts[np.abs(epochs[:, None] - epochs[hosts]).argmin(axis=1)]
+    nearest[hosts] = hosts
+    return np.asarray(nearest)
+
+
+def with_z_pivot(sample: RelationSample, z_pivot: float) -> RelationSample:
+    epoch = epoch_of(sample.data["z"].values, z_pivot)
+    return replace(sample, data=sample.data.assign(epoch=("galaxy", epoch)))
