@@ -140,6 +140,13 @@ class PopulationModel(ABC):
         """A parameter vector near each peak of the posterior, or None to search the prior."""
         return None
 
+    def parts(self) -> Mapping[tuple[str, ...], PopulationModel]:
+        """Sets of nuisance parameters that are independent once the others are given.
+
+        Each has a model with the same parameters, which may omit the terms that lack that set.
+        """
+        return {}
+
     def approximation(self) -> PopulationModel | None:
         """A much cheaper model with the same parameters. A sampler must check it before use."""
         return None

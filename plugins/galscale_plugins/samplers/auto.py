@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from galscale import Draws, Goal, Sampler, Target, TaskContext
 from galscale_plugins.samplers.importance import importance_sample, learn_proposal
+from galscale_plugins.samplers.product import Product
 from galscale_plugins.samplers.proposal import Proposal
 from galscale_plugins.samplers.surrogate import TOLERANCE, Surrogate
 
@@ -28,7 +29,9 @@ class Auto(Sampler):
         )
 
 
-def _quick_draws(target: Target, goal: Goal, context: TaskContext) -> tuple[Draws, Proposal]:
+def _quick_draws(
+    target: Target, goal: Goal, context: TaskContext
+) -> tuple[Draws, Proposal | Product]:
     """Importance sampling, through the model's approximation if that proves close enough."""
     if (approximation := target.model.approximation()) is None:
         return importance_sample(target, learn_proposal(target, goal, context), goal, context)

@@ -6,13 +6,14 @@ import numpy as np
 from scipy.special import expit
 
 from galscale import Draws, Target, TaskContext
+from galscale_plugins.samplers.product import Product
 from galscale_plugins.samplers.proposal import Proposal
 
 _POINTS = 8192
 
 
 def bridge_evidence(
-    target: Target, draws: Draws, start: Proposal, context: TaskContext
+    target: Target, draws: Draws, start: Proposal | Product, context: TaskContext
 ) -> tuple[float, float]:
     """ln Z and its error. Half of each chain shapes the proposal; the other half is bridged."""
     rng = context.rng("bridge")

@@ -10,6 +10,7 @@ from arviz_stats.base import array_stats
 
 from galscale import Draws, Floats, Goal, Sampler, Target, TaskContext
 from galscale_plugins.samplers.peaks import find_peaks
+from galscale_plugins.samplers.product import Product
 from galscale_plugins.samplers.proposal import Proposal
 
 _THIN = 10
@@ -24,7 +25,9 @@ class Ensemble(Sampler):
         return run_walkers(target, Proposal.around(find_peaks(target, context)), goal, context)
 
 
-def run_walkers(target: Target, start: Proposal, goal: Goal, context: TaskContext) -> Draws:
+def run_walkers(
+    target: Target, start: Proposal | Product, goal: Goal, context: TaskContext
+) -> Draws:
     """Walk in legs, each seeded by its number, so that a resumed run repeats an unbroken one."""
     walkers = 64 * math.ceil(target.dimension / 16)
     # A jump by the whole difference between two walkers can cross from one peak to another.
@@ -62,7 +65,7 @@ def run_walkers(target: Target, start: Proposal, goal: Goal, context: TaskContex
 
 
 def _first_state(
-    target: Target, start: Proposal, walkers: int, context: TaskContext
+    target: Target, start: Proposal | Product, walkers: int, context: TaskContext
 ) -> dict[str, Any]:
     """Walkers spread like the posterior itself, so that none begins stranded."""
     rng = context.rng("walkers")

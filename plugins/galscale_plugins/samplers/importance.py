@@ -1,21 +1,32 @@
 """Adaptive importance sampling: learn a proposal, freeze it, and draw until there is enough."""
 
 import math
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import logsumexp
 
-from galscale import Draws, Floats, Goal, Target, TaskContext, effective_size, weighted_ess
+from galscale import (
+    Checkpoint,
+    Draws,
+    Floats,
+    Goal,
+    Target,
+    TaskContext,
+    effective_size,
+    weighted_ess,
+)
 from galscale_plugins.samplers.pareto import TRUSTED_K, pareto_smoothed
-from galscale_plugins.samplers.peaks import find_peaks
+from galscale_plugins.samplers.peaks import Peak, find_peaks
+from galscale_plugins.samplers.product import Product, blocks_of, slices_through
 from galscale_plugins.samplers.proposal import Proposal
 
 _BATCH = 1024
 _ROUNDS = 12
 _MOST_COMPONENTS = 16
 _GOOD_EFFICIENCY = 0.45
-_POOR_EFFICIENCY = (0.25, 0.15, 0.08, 0.04, 0.01)
+_POOR_EFFICIENCY = (0.25, 0.15, 0.08, 0.04, 0.005)
 """Effective draws per draw below which each attempt is given up."""
 
 
@@ -35,12 +46,25 @@ def _improved(proposal: Proposal, z: Floats, heights: Floats, drawn_from: Floats
     return proposal.refitted(z, weights, min(affordable, _MOST_COMPONENTS))
 
 
-def learn_proposal(target: Target, goal: Goal, context: TaskContext) -> Proposal:
-    """Start from the peaks, and refit to the weighted draws for as long as that pays."""
+def learn_proposal(target: Target, goal: Goal, context: TaskContext) -> Proposal | Product:
     if stored := context.checkpoint.load("proposal"):
-        target.calls = int(stored.pop("calls"))
-        return Proposal(**stored)
-    proposal = Proposal.around(find_peaks(target, context))
+        target.calls = int(stored["calls"])
+        return Proposal.restored(stored)
+    peaks = find_peaks(target, context)
+    if len(peaks) > 1 or len(blocks_of(target)) < 2:
+        return _learn_mixture(target, peaks, goal, context)
+    slices, factors = slices_through(peaks[0], target, context.threads), []
+    for number, each in enumerate(slices):
+        own = replace(context, name=f"{context.name} block {number}", checkpoint=Checkpoint())
+        factors.append(_learn_mixture(each, [each.peak], goal, own))
+    return Product(peaks[0], slices, factors)
+
+
+def _learn_mixture(
+    target: Target, peaks: Sequence[Peak], goal: Goal, context: TaskContext
+) -> Proposal:
+    """Start from the peaks, and refit to the weighted draws for as long as that pays."""
+    proposal = Proposal.around(peaks)
     tried: list[Proposal] = []
     z, heights, worst = np.empty((0, target.dimension)), np.empty(0), 1.0
     drawn_from = np.empty(0)
@@ -63,23 +87,25 @@ def learn_proposal(target: Target, goal: Goal, context: TaskContext) -> Proposal
         # The less the posterior resembles its peaks, the more rounds it takes to trace.
         if number + 1 >= 1.2 / worst or target.calls >= goal.max_calls:
             break
-    context.checkpoint.offer("proposal", lambda: asdict(proposal) | {"calls": target.calls})
+    context.checkpoint.offer("proposal", lambda: proposal.state() | {"calls": target.calls})
     return proposal
 
 
 def importance_sample(
-    target: Target, proposal: Proposal, goal: Goal, context: TaskContext
-) -> tuple[Draws, Proposal]:
+    target: Target, proposal: Proposal | Product, goal: Goal, context: TaskContext
+) -> tuple[Draws, Proposal | Product]:
     """Draws from one frozen proposal, which keeps the evidence unbiased, and that proposal.
 
     Draws that reveal a tail which learning missed are spent on a better proposal.
     """
     empty = {"z": np.empty((0, target.dimension)), "log_weights": np.empty(0)}
     saved = context.checkpoint.load("importance")
-    state = saved or {**empty, **asdict(proposal), "attempt": 1, "calls": target.calls}
+    state = saved or {**empty, **proposal.state(), "attempt": 1, "calls": target.calls}
     target.calls = int(state["calls"])
+    # The efficiencies of a product's factors multiply.
+    leeway = 0.75 ** len(proposal.factors) if isinstance(proposal, Product) else 1
     while True:
-        proposal = Proposal(state["shares"], state["means"], state["axes"])
+        proposal = proposal.restored(state)
         guarded = proposal.guarded()
         drawn, attempt = len(state["z"]), int(state["attempt"])
         if drawn:
@@ -87,16 +113,17 @@ def importance_sample(
             reached = draws.ess[target.primary].min()
             context.advance("importance sampling", reached / goal.ess)
             # Later attempts are more patient, since the alternative to the last is emcee.
-            slow = reached < _POOR_EFFICIENCY[attempt - 1] * drawn and reached < 0.6 * goal.ess
+            slow = (
+                reached < _POOR_EFFICIENCY[attempt - 1] * leeway * drawn
+                and reached < 0.6 * goal.ess
+            )
             failed = drawn >= 4 * attempt * _BATCH and (slow or reached > 1.5 * goal.ess)
             last = attempt == len(_POOR_EFFICIENCY)
             if draws.converged or (failed and last) or target.calls >= goal.max_calls:
                 return draws, proposal
             if failed:
-                drawn_from = guarded.log_density(state["z"])
-                heights = state["log_weights"] + drawn_from
-                better = _improved(proposal, state["z"], heights, drawn_from)
-                state |= empty | asdict(better) | {"attempt": attempt + 1}
+                better = _after_failure(proposal, state["z"], state["log_weights"])
+                state |= empty | better.state() | {"attempt": attempt + 1}
                 continue
         size = _BATCH * (1 + drawn // (8 * _BATCH))
         z = guarded.draw(size, context.rng("draw", attempt, drawn))
@@ -104,6 +131,21 @@ def importance_sample(
         state |= {key: np.concatenate([state[key], new[key]]) for key in new}
         state["calls"] = target.calls
         context.checkpoint.offer("importance", state.copy)
+
+
+def _after_failure(
+    proposal: Proposal | Product, z: Floats, log_weights: Floats
+) -> Proposal | Product:
+    if isinstance(proposal, Proposal):
+        drawn_from = proposal.guarded().log_density(z)
+        return _improved(proposal, z, log_weights + drawn_from, drawn_from)
+    # Each block's own weights are free of the others' noise.
+    blocks = zip(proposal.factors, proposal.slices, proposal.split(z), strict=True)
+    factors = [
+        _improved(factor, u, each.log_posterior(u), factor.guarded().log_density(u))
+        for factor, each, u in blocks
+    ]
+    return replace(proposal, factors=factors)
 
 
 def _assess(values: Floats, log_weights: Floats, target: Target, goal: Goal) -> Draws:

@@ -1,8 +1,8 @@
 """A mixture that imitates a posterior, is easy to draw from, and has heavier tails."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -29,6 +29,14 @@ class Proposal:
         # A Gaussian can misjudge a peak's mass, so none starts with a negligible share.
         shares = 0.8 * softmax([peak.log_mass for peak in peaks]) + 0.2 / len(peaks)
         return cls(shares, np.array([p.position for p in peaks]), np.array([p.axes for p in peaks]))
+
+    def state(self, tag: str = "") -> dict[str, Floats]:
+        """For a checkpoint."""
+        return {name + tag: each for name, each in vars(self).items()}
+
+    @classmethod
+    def restored(cls, state: Mapping[str, Floats], tag: str = "") -> Self:
+        return cls(*(state[each.name + tag] for each in fields(cls)))
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
         component = rng.choice(len(self.shares), size, p=self.shares)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from galscale import Floats, PopulationModel, Target, effective_size
+from galscale_plugins.samplers.product import Product
 from galscale_plugins.samplers.proposal import Proposal
 
 _FITTED, _HELD_OUT = 192, 192
@@ -30,7 +31,7 @@ class Surrogate(Target):
         first, second = np.triu_indices(main.shape[1])
         return np.column_stack([np.ones(len(z)), u, main[:, first] * main[:, second], main**3])
 
-    def calibrate(self, proposal: Proposal, rng: np.random.Generator) -> float:
+    def calibrate(self, proposal: Proposal | Product, rng: np.random.Generator) -> float:
         """Fit the polynomial, and return the rms error in ln L at draws that it has not seen."""
         z = proposal.draw(_FITTED + _HELD_OUT, rng)
         rough, exact = super().log_posterior(z), self._exact.log_posterior(z)

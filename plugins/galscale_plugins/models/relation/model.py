@@ -29,6 +29,9 @@ class Relation(PopulationModel):
     With `log_y` the line describes log10 of y, while the errors stay Gaussian in y itself.
     """
 
+    _only: Treatment | None = None
+    """In one of `parts`, the population whose likelihood it has."""
+
     def __init__(
         self,
         data: xr.Dataset,
@@ -104,8 +107,9 @@ class Relation(PopulationModel):
         padded = _padded(theta)
         out = np.zeros((1, len(padded)))
         for treatment, line, shape in self._parts(padded):
-            treatment.add(line, shape, treatment.galaxies.weight, out)
-            out += treatment.galaxies.weight @ treatment.offset
+            if self._only in (None, treatment):
+                treatment.add(line, shape, treatment.galaxies.weight, out)
+                out += treatment.galaxies.weight @ treatment.offset
         return out[0, : len(theta)]
 
     def allowed(self, theta: Floats) -> Mask:
@@ -119,6 +123,13 @@ class Relation(PopulationModel):
 
     def basis(self) -> dict[str, str]:
         return super().basis() | {"treatment": self._treatment_name, "pivot": f"{self.pivot:.9g}"}
+
+    def parts(self) -> dict[tuple[str, ...], PopulationModel]:
+        found: dict[tuple[str, ...], PopulationModel] = {}
+        for treatment, columns in zip(self.treatments, self._columns, strict=True):
+            found[tuple(self.priors)[columns]] = part = copy(self)
+            part._only = treatment
+        return found
 
     def approximation(self) -> PopulationModel | None:
         costly = np.count_nonzero(~self.galaxies.y_is_gaussian)
