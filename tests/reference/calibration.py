@@ -35,10 +35,10 @@ CASES = {
 }  # fmt: skip
 
 
-def scores(result, truth):
+def scores(result, truth, names=LINE):
     """Each parameter's error in posterior sd, and whether its 68% interval holds the truth."""
     assert result.converged
-    found = [(result.parameters[name], truth[name]) for name in LINE]
+    found = [(result.parameters[name], truth[name]) for name in names]
     errors = [(estimate.median - true) / estimate.sd for estimate, true in found]
     return np.array([errors, [estimate.q16 <= true <= estimate.q84 for estimate, true in found]])
 
@@ -47,6 +47,18 @@ def one_round(truth, seed, n=5000, **settings):
     catalog = galscale.mock("relation", n=n, seed=seed, mock=truth)
     options = {"pivot": 11.321, "log_y": truth.get("log_y", False), "ess": 400, **settings}
     return scores(galscale.fit(catalog, seed=seed, jobs=1, progress=False, **options), truth)
+
+
+def evolution_round(truth, seed, **settings):
+    """`scores` of zeta and eta, and then their sd, on a mock of the fiducial sample."""
+    mock = galscale.mock("mass-sigma", seed=seed, mock=truth)
+    result = galscale.run(
+        "mass-sigma",
+        catalog=mock.isel(galaxy=mock["survey"].values != "mock-high-z"),
+        **{"pivot": 11.321, "z_pivot": 0.10436, "size_evolution": [-0.8, 0.1], "ess": 400},
+        **{"models": "evo_nes", "seed": seed, "jobs": 1, "progress": False, **settings},
+    )
+    return np.vstack([scores(result, truth, truth), [result.parameters[k].sd for k in truth]])
 
 
 def assert_calibrated(rounds):

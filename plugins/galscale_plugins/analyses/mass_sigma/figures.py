@@ -28,7 +28,7 @@ def band(axes: "Axes", x: Floats, draws: Floats, colour: Any, **style: Any) -> N
 
 def redshifts(fit: Fit) -> list[float]:
     """Round redshifts that span a fit's galaxies."""
-    highest = float(fit.observed_data["z"].quantile(0.99))
+    highest = float(np.sort(fit.observed_data["z"].values)[-5:][0])
     step = 0.5 if highest > 0.7 else 0.2
     return [round(step * i, 1) for i in range(max(math.floor(highest / step + 0.3), 1) + 1)]
 

@@ -74,12 +74,6 @@ def survey_sample(config: MassSigmaConfig, catalog: xr.Dataset) -> RelationSampl
                 "as in columns.log_mstar_err = 0.1."
             )
         catalog = catalog.assign(log_mstar_err=("galaxy", np.mean(sides, axis=0)))
-    floor = config.log_mstar_min or (paper.LOWEST_MASS if config.published else None)
-    if floor is not None:
-        own = find_column(catalog, "log_mstar_min")
-        limit = np.maximum(optional_column(catalog, own), floor) if own else floor
-        limits = np.broadcast_to(limit, catalog.sizes["galaxy"])
-        catalog = catalog.assign({own or "log_mstar_min": ("galaxy", limits)})
     settings = _StandardColumns.model_validate(
         {
             "x": "log_mstar",
@@ -91,7 +85,16 @@ def survey_sample(config: MassSigmaConfig, catalog: xr.Dataset) -> RelationSampl
             "treatment": config.treatment,
         }
     )
-    return select(settings, catalog, alone=False)
+    return select(settings, _with_floor(config, catalog), alone=False)
+
+
+def _with_floor(config: MassSigmaConfig, catalog: xr.Dataset) -> xr.Dataset:
+    floor = config.log_mstar_min or (paper.LOWEST_MASS if config.published else None)
+    if floor is None:
+        return catalog
+    own = find_column(catalog, "log_mstar_min") or "log_mstar_min"
+    limit = np.maximum(optional_column(catalog, own), floor) if _has(catalog, own) else floor
+    return catalog.assign({own: ("galaxy", np.broadcast_to(limit, catalog.sizes["galaxy"]))})
 
 
 def _dispersion(catalog: xr.Dataset) -> tuple[str, tuple[str, ...]]:
@@ -109,6 +112,7 @@ def _dispersion(catalog: xr.Dataset) -> tuple[str, tuple[str, ...]]:
 
 def overview(catalog: xr.Dataset, sample: RelationSample, config: MassSigmaConfig) -> xr.Dataset:
     """Every row of a survey, in the columns that the report draws."""
+    catalog = _with_floor(config, catalog)
     band = next((name for name in _MAGNITUDES if _has(catalog, name)), "")
     names = {name: name for name in ("z", "log_mstar", "log_mstar_min")} | {"magnitude": band}
     names |= {f"other_{i}": name for i, name in enumerate(config.other_masses)}

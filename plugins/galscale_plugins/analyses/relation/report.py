@@ -115,8 +115,7 @@ def residuals(fit: Fit, against: str) -> Plot:
     if len(galaxies) <= _MOST_ERROR_BARS:
         error = np.hypot(galaxies.rough_y()[1], fit.parameters["slope"].median * galaxies.x_err)
         axes.errorbar(along, residual, error, fmt="none", ecolor=_GREY, lw=0.7, alpha=0.5)
-    bins = min(len(galaxies) // 15, 12)
-    for rows in np.array_split(np.argsort(along), bins) if bins > 1 else ():
+    for rows in _bins(along, galaxies.population * (against == "z")):
         weight = galaxies.weight[rows]
         point = np.average([along[rows], residual[rows]], axis=1, weights=weight)
         error = weighted_sd(residual[rows], weight) * np.linalg.norm(weight) / weight.sum()
@@ -125,6 +124,14 @@ def residuals(fit: Fit, against: str) -> Plot:
     axes.set(xlabel=label, ylabel=f"residual in {fit.details['y_label']}")
     caption = "Residuals from the value expected at each observed x, with their binned means."
     return Plot(f"relation_residuals{suffix}", figure, caption)
+
+
+def _bins(along: Floats, groups: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows of equally filled bins, none of which spans two groups."""
+    for group in (numbers := np.unique(groups)):
+        rows = np.flatnonzero(groups == group)
+        if count := min(len(rows) // 15, max(12 // len(numbers), 3)):
+            yield from np.array_split(rows[np.argsort(along[rows])], count)
 
 
 def _predictive(fit: Fit) -> Plot:
