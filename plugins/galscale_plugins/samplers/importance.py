@@ -140,11 +140,11 @@ def _after_failure(
         drawn_from = proposal.guarded().log_density(z)
         return _improved(proposal, z, log_weights + drawn_from, drawn_from)
     # Each block's own weights are free of the others' noise.
-    blocks = zip(proposal.factors, proposal.slices, proposal.split(z), strict=True)
-    factors = [
-        _improved(factor, u, each.log_posterior(u), factor.guarded().log_density(u))
-        for factor, each, u in blocks
-    ]
+    factors = []
+    for factor, each, u in zip(proposal.factors, proposal.slices, proposal.split(z), strict=True):
+        heights, drawn_from = each.log_posterior(u), factor.guarded().log_density(u)
+        good = effective_size(_relative(heights - drawn_from)) > _GOOD_EFFICIENCY * len(u)
+        factors.append(factor if good else _improved(factor, u, heights, drawn_from))
     return replace(proposal, factors=factors)
 
 

@@ -26,7 +26,9 @@ class Nested(Sampler):
             wanted = float(goal.ess)
             while True:
                 finished = sampler.run(
-                    n_eff=wanted, n_like_max=sampler.n_like + 8 * _BATCH, discard_exploration=True
+                    n_eff=wanted,
+                    n_like_max=sampler.n_like + 8 * sampler.n_batch,
+                    discard_exploration=True,
                 )
                 if finished or target.calls >= goal.max_calls:
                     draws = _assess(sampler, target, goal)
@@ -50,7 +52,10 @@ def _start(target: Target, context: TaskContext, file: Path) -> Any:
         n_dim=max(target.dimension, 2),  # nautilus needs two; the likelihood ignores a spare one
         n_live=_LIVE_POINTS,
         n_networks=0,
-        n_batch=_BATCH,
+        # In many dimensions the defaults spend their time on bookkeeping and on empty margins.
+        n_batch=_BATCH * math.ceil(target.dimension / 8),
+        n_like_new_bound=30 * _LIVE_POINTS,
+        enlarge_per_dim=1.1 ** min(8 / target.dimension, 1),
         vectorized=True,
         seed=int(context.rng("nested").integers(2**32)),
         filepath=file if saved else None,
