@@ -3,11 +3,14 @@
 import math
 from dataclasses import replace
 
-from galscale import Draws, Goal, Sampler, Target, TaskContext
+from galscale import Checkpoint, Draws, Goal, Sampler, Target, TaskContext
 from galscale_plugins.samplers.importance import importance_sample, learn_proposal
 from galscale_plugins.samplers.product import Product
 from galscale_plugins.samplers.proposal import Proposal
 from galscale_plugins.samplers.surrogate import TOLERANCE, Surrogate
+
+_MISLEADING = 0.1
+"""An error in an approximation's ln L beyond which even its shape is no guide."""
 
 
 class Auto(Sampler):
@@ -39,6 +42,8 @@ def _quick_draws(
     proposal = learn_proposal(cheap, goal, context)
     error = cheap.calibrate(proposal.guarded(), context.rng("surrogate"))
     target.calls = cheap.calls
+    if error > _MISLEADING:
+        proposal = learn_proposal(target, goal, replace(context, checkpoint=Checkpoint()))
     if error > TOLERANCE:
         return importance_sample(target, proposal, goal, context)
     draws, proposal = importance_sample(cheap, proposal, goal, context)

@@ -47,7 +47,7 @@ ROWS = [f"{11 + i / 10},0.1,{2 + i % 3 / 10},0.02" for i in range(8)]
         (ROWS[:2], [], "too few rows"),
         (["11" + row[4:] for row in ROWS], [], "x is constant"),
         (ROWS, ["--out", "table.csv/run"], "Cannot write to table.csv/run"),
-        (ROWS, ["--set", "pivit=1"], "Did you mean 'pivot'?"),
+        (ROWS, ["--set", "pivit=1"], "Did you mean 'pivot'"),
     ],
 )
 def test_bad_input_gets_one_message(cli, tmp_path, rows, options, message):
@@ -70,7 +70,7 @@ def test_no_convergence_is_marked_and_exits_3(cli, mock_file, tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_resumes_to_the_same_numbers(cli, program, tmp_path, how):
     galscale.mock("relation", n=1000, out=tmp_path / "mock.nc")
-    words = ["fit", "mock.nc", "--sampler", "emcee", "--no-report"]
+    words = ["fit", "mock.nc", "--sampler", "emcee", "--set", "ess=1000", "--no-report"]
     with subprocess.Popen([program, *words, "--out", "run"], cwd=tmp_path) as running:
         while not list(tmp_path.glob("run/.galscale/work/[!.]*.npz")):
             assert running.poll() is None

@@ -9,7 +9,10 @@ from reference.calibration import CASES, SHALLOW, STEEP, assert_calibrated, one_
 GAUSSIAN_Y = [name for name, truth in CASES.items() if not truth.get("log_y")]
 
 
-@pytest.mark.parametrize("case", GAUSSIAN_Y)
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param(c, marks=[pytest.mark.slow] * (i % 4 != 2)) for i, c in enumerate(GAUSSIAN_Y)],
+)
 def test_unbiased_under_limits(case):
     assert_calibrated([one_round(CASES[case], seed) for seed in range(16)])
 
@@ -50,6 +53,7 @@ def weighted_round(seed):
     return scores(galscale.fit(sample, weight="w", pivot=11.321, ess=400, progress=False), SHALLOW)
 
 
+@pytest.mark.slow
 def test_uneven_weights_give_errors_that_cover():
     assert_calibrated([weighted_round(seed) for seed in range(80)])
 

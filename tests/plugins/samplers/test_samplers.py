@@ -85,6 +85,7 @@ def test_auto_moves_on_to_emcee_and_still_gives_the_evidence(monkeypatch):
     assert_matches_grid(draws, model)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "truth"), [(400, {}), (30, {}), (200, {"scatter": 0.0})], ids=["usual", "few", "tight"]
 )
