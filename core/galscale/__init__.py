@@ -95,6 +95,7 @@ if TYPE_CHECKING:
     from galscale.tables.columns import find_column as find_column
     from galscale.tables.columns import number_column as number_column
     from galscale.tables.columns import numeric_sample as numeric_sample
+    from galscale.tables.columns import optional_column as optional_column
     from galscale.tables.columns import require_column as require_column
     from galscale.tables.columns import source_of as source_of
     from galscale.tables.columns import text_column as text_column

@@ -37,7 +37,10 @@ def galscale_selections() -> Components:
 
 @hookimpl
 def galscale_models() -> Components:
-    return {"relation": "galscale_plugins.models.relation.model:Relation"}
+    return {
+        "deconvolution": "galscale_plugins.models.deconvolution.model:Deconvolution",
+        "relation": "galscale_plugins.models.relation.model:Relation",
+    }
 
 
 @hookimpl
@@ -52,6 +55,7 @@ def galscale_samplers() -> Components:
 @hookimpl
 def galscale_analyses() -> Components:
     return {
+        "luminosity-sigma": "galscale_plugins.analyses.luminosity_sigma.analysis:LuminositySigma",
         "mass-sigma": "galscale_plugins.analyses.mass_sigma.analysis:MassSigma",
         "relation": "galscale_plugins.analyses.relation.analysis:RelationAnalysis",
     }

@@ -1,6 +1,6 @@
 """The corner plot of a posterior."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from galscale.results import Fit
 _MOST_DRAWS = 40_000
 
 
-def corner_plot(name: str, fits: Mapping[str, Fit]) -> list[Plot]:
+def corner_plot(name: str, fits: Mapping[str, Fit], parameters: Sequence[str] = ()) -> list[Plot]:
     """The fits over one another; no plot where too few distinct draws exist to draw contours."""
     import corner
     from matplotlib.figure import Figure
@@ -18,7 +18,7 @@ def corner_plot(name: str, fits: Mapping[str, Fit]) -> list[Plot]:
 
     varied = [
         key
-        for key in next(iter(fits.values())).parameters
+        for key in parameters or next(iter(fits.values())).parameters
         if all(len(np.unique(fit.posterior[key])) > 20 for fit in fits.values())
     ]
     if not varied:

@@ -72,5 +72,11 @@ def number_column(catalog: xr.Dataset, name: str) -> Floats:
     return np.where(missing, np.nan, values) if missing.any() else values
 
 
+def optional_column(catalog: xr.Dataset, name: str) -> Floats:
+    """NaN where it is blank or absent."""
+    found = find_column(catalog, name)
+    return number_column(catalog, found) if found else np.full(catalog.sizes["galaxy"], np.nan)
+
+
 def text_column(catalog: xr.Dataset, name: str) -> Column:
     return as_text(catalog[name].values, f"{source_of(catalog)}, column {name}")

@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from galscale import Floats
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Only fused multiply-add: the other fast-math flags would undo the rounding trick in `exp`.
@@ -64,3 +66,17 @@ def normal_cdf(u: float) -> tuple[float, float]:
     tail = ((p * t + 0.0997367137954) * t + 0.09973556536273429) * t
     body = 1 - tail * exp(-0.5 * u * u)
     return (tail if u < 0 else body), (-0.5 * u * u if u < 0 else 0.0)
+
+
+@numba.njit(fastmath=True)  # type: ignore[untyped-decorator]
+def extremes(values: Floats) -> tuple[float, float]:
+    """The least and greatest of finite values."""
+    low = high = values[0]
+    for i in range(len(values)):
+        low, high = min(low, values[i]), max(high, values[i])
+    return low, high
+
+
+def padded(theta: Floats) -> Floats:
+    """Whole SIMD registers are quicker than a ragged end."""
+    return np.pad(theta, ((0, -len(theta) % 8), (0, 0)), mode="edge") if len(theta) % 8 else theta

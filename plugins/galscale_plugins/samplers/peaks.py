@@ -34,7 +34,7 @@ def find_peaks(target: Target, context: TaskContext) -> list[Peak]:
     climbed = []
     for done, start in enumerate(starts):
         context.advance("finding the peak", done / len(starts))
-        climbed.append(_climb(target, start))
+        climbed.append(climb(target, start, np.eye(target.dimension) * 1e-3))
     climbed.sort(key=lambda peak: -peak.height)
     peaks: list[Peak] = []
     for peak in climbed:
@@ -56,9 +56,8 @@ def _prior_starts(target: Target, rng: np.random.Generator) -> Floats:
     return np.concatenate([z[np.argsort(-heights)[:_STARTS]], z[:_STARTS]])
 
 
-def _climb(target: Target, position: Floats) -> Peak:
+def climb(target: Target, position: Floats, axes: Floats) -> Peak:
     """Newton's method, with differences taken along the current estimate of the peak's axes."""
-    axes = np.eye(target.dimension) * 1e-3
     height = -np.inf
     for iteration in range(60):
         height, gradient, curvature = _derivatives(target, position, axes)

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 import numpy as np
 import xarray as xr
 
-from galscale import Estimate, Fit, derived_from
+from galscale import Estimate, Fit, derived_from, optional_column
 from galscale_plugins.analyses.mass_sigma.anchor import Anchor
 from galscale_plugins.analyses.mass_sigma.fits import pooled
-from galscale_plugins.analyses.mass_sigma.samples import optional_column, row_numbers
+from galscale_plugins.analyses.mass_sigma.samples import row_numbers
 from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.model import Relation

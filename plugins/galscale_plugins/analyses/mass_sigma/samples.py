@@ -7,12 +7,12 @@ import numpy as np
 import xarray as xr
 
 from galscale import (
-    Floats,
     InputError,
     SurveyConfig,
     carried_terms,
     find_column,
     number_column,
+    optional_column,
     parse_filter,
     require_column,
     source_of,
@@ -43,12 +43,6 @@ def columns(config: MassSigmaConfig) -> Iterator[str]:
     yield from (name + end for name in _DISPERSIONS for end in ("", *_ERRORS[0], *_ERRORS[1]))
     for refit in config.refit:
         yield from (*(refit.uvj or ()), *(parse_filter(text).column for text in refit.where))
-
-
-def optional_column(catalog: xr.Dataset, name: str) -> Floats:
-    """NaN where it is blank or absent."""
-    found = find_column(catalog, name)
-    return number_column(catalog, found) if found else np.full(catalog.sizes["galaxy"], np.nan)
 
 
 def _has(catalog: xr.Dataset, name: str) -> bool:

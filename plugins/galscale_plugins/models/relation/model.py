@@ -14,6 +14,7 @@ from galscale_plugins.models.relation.line import EVOLUTION, LINE, default_prior
 from galscale_plugins.models.relation.parent import ParentTreatment
 from galscale_plugins.models.relation.published import published_treatment
 from galscale_plugins.models.relation.treatment import Treatment
+from galscale_plugins.models.vector_math import padded
 
 TreatmentName: TypeAlias = Literal["parent", "published"]
 _ROWS = (*LINE, *EVOLUTION)
@@ -97,16 +98,16 @@ class Relation(PopulationModel):
 
     def pointwise(self, theta: Floats) -> Floats:
         values = np.empty((len(theta), len(self.galaxies)))
-        for rows, (treatment, *own) in zip(self._rows, self._parts(_padded(theta)), strict=True):
+        for rows, (treatment, *own) in zip(self._rows, self._parts(padded(theta)), strict=True):
             out = np.zeros((len(treatment.offset), len(own[1])))
             treatment.add(own[0], own[1], np.ones(len(out)), out)
             values[:, rows] = out[:, : len(theta)].T + treatment.offset
         return values
 
     def log_likelihood(self, theta: Floats) -> Floats:
-        padded = _padded(theta)
-        out = np.zeros((1, len(padded)))
-        for treatment, line, shape in self._parts(padded):
+        batch = padded(theta)
+        out = np.zeros((1, len(batch)))
+        for treatment, line, shape in self._parts(batch):
             if self._only in (None, treatment):
                 treatment.add(line, shape, treatment.galaxies.weight, out)
                 out += treatment.galaxies.weight @ treatment.offset
@@ -169,11 +170,6 @@ class Relation(PopulationModel):
                 for shape in shapes
             ]
         )
-
-
-def _padded(theta: Floats) -> Floats:
-    """Whole SIMD registers are quicker than a ragged end."""
-    return np.pad(theta, ((0, -len(theta) % 8), (0, 0)), mode="edge") if len(theta) % 8 else theta
 
 
 def observe_y(
