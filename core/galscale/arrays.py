@@ -35,7 +35,7 @@ def digest(columns: Mapping[str, NDArray[Any]]) -> str:
         rounded = (
             values.astype(np.float32) if values.dtype.kind in "fiub" else values.astype(object)
         )
-        each = hash_array(rounded.ravel()).reshape(len(values), -1).sum(axis=1)
+        each = sum(map(hash_array, rounded.reshape(len(values), -1).T))
         rows = hash_array(rows + each)
     return f"{rows.sum():016x}"
 

@@ -83,7 +83,9 @@ class Comparison:
                 why = "has no evidence" if result.converged else "did not converge"
                 raise InputError(f"{run} {why}. Run it again with the sampler auto or nested.")
         first, *others = groups.values()
-        if not (shared := [key for key in first if all(key in other for other in others)]):
+        shared = [key for key in first if all(key in other for other in others)]
+        # Runs that share only a side fit, such as their anchor's, are not about the same data.
+        if not shared or len({str(run.fit.summary["basis"]) for run in runs.values()}) > 1:
             raise InputError(_mismatch(runs))
         for key in shared:
             for one, other in combinations(groups.values(), 2):
@@ -105,9 +107,14 @@ class Comparison:
 
 def _mismatch(runs: Mapping[str, Result]) -> str:
     (name, first), *others = ((run, result.fit.summary) for run, result in runs.items())
-    other_name, other = next((run, each) for run, each in others if each["basis"] != first["basis"])
+    unlike = [(run, each) for run, each in others if each["basis"] != first["basis"]]
+    if not unlike:
+        return "These runs have no converged fits to the same data."
+    other_name, other = unlike[0]
     one, two = first["basis"], other["basis"]
-    key = next(key for key in one | two if one.get(key) != two.get(key))
+    keys = [key for key in one | two if one.get(key) != two.get(key)]
+    # A different pivot moves the data as the model sees them.
+    key = keys[-1] if first["n_used"] == other["n_used"] and "weights" not in keys else keys[0]
     if key == "data":
         what = (
             f"different data ({first['n_used']:,} and {other['n_used']:,} galaxies). Both need the "

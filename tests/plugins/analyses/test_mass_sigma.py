@@ -94,12 +94,38 @@ def test_homology_from_radii(mock):
         assert derived[name]["value"] == pytest.approx(true, abs=3.5 * derived[name]["sd"])
 
 
-def test_trends_inside_the_anchor_do_not_reach_zeta(mock, fiducial):
+def test_trends_inside_the_anchor_reach_neither_zeta_nor_the_slope(mock, fiducial):
     data = survey(mock, "sdss", "legac")
     t = np.log10(1 + data["z"]).where(data["survey"] == "mock-sdss")
     factor = 10 ** (-0.6 * (t - t.mean())).fillna(0)
-    zeta = run(data.assign(sigma_e=data["sigma_e"] * factor), **PIVOTS).parameters["zeta"]
-    assert zeta.median == pytest.approx(fiducial.parameters["zeta"].median, abs=0.3 * zeta.sd)
+    found = run(data.assign(sigma_e=data["sigma_e"] * factor), **PIVOTS).parameters
+    for name in ("zeta", "slope"):
+        before = fiducial.parameters[name]
+        assert found[name].median == pytest.approx(before.median, abs=0.3 * before.sd)
+
+
+def test_a_handful_of_distant_galaxies_gets_its_mass_offset(mock):
+    few = survey(mock, "legac").isel(galaxy=slice(8))
+    derived = run([survey(mock, "sdss"), few], mass_offset=0.3, **PIVOTS).derived
+    t = np.log10((1 + few["z"].values) / 1.10436).mean()
+    assert derived["zeta_shift_by_offset"]["value"] == pytest.approx(0.3 * 0.18 / t, rel=0.25)
+
+
+def test_one_survey_in_two_files_is_one_survey(mock):
+    halves = [mock.isel(galaxy=slice(start, None, 2)) for start in (0, 1)]
+    plan = galscale.dry_run("mass-sigma", catalog=halves)
+    assert "mock-sdss (413), mock-legac (178), mock-high-z (110)" in plan
+
+
+def test_runs_that_share_only_their_anchor_are_not_compared(mock, fiducial):
+    with pytest.raises(galscale.InputError, match="different data"):
+        galscale.compare(fiducial, run(survey(mock, "sdss", "high-z"), **PIVOTS))
+
+
+def test_radii_must_be_in_kpc(mock):
+    for radii in (0 * mock["re_kpc"] + 1, np.log10(mock["re_kpc"]), 1000 * mock["re_kpc"]):
+        with pytest.raises(galscale.InputError, match="not measured radii"):
+            galscale.dry_run("mass-sigma", catalog=mock.assign(re_kpc=radii))
 
 
 def test_a_stored_anchor_acts_like_the_survey(mock, fiducial, tmp_path):

@@ -22,11 +22,12 @@ def two_surveys(**truth):
     return data.assign({name: data[name] + 2 * data["epoch"] for name in ("x", "x_min")})
 
 
-def row_and_line(model, index, offset=0.0):
+def row_and_line(model, index, offset=0.0, anchor_zeta=0.0):
     galaxy = {name: each[index] for name, each in vars(model.galaxies).items()}
     t = 0 if galaxy["anchored"] else galaxy["epoch"]
     slope = LINE["slope"] + LINE["eta"] * t
     intercept = LINE["intercept"] + LINE["zeta"] * t - slope * offset
+    intercept += anchor_zeta * galaxy["epoch"] * galaxy["anchored"]
     return galaxy, (intercept, slope, LINE["scatter"] + LINE["xi"] * t)
 
 
@@ -34,13 +35,13 @@ def row_and_line(model, index, offset=0.0):
 def test_parent_form_equals_quadrature(truth):
     log_y = truth.get("log_y", False)
     model = Relation(two_surveys(**truth), PIVOT, log_y).variant(LINE, offsets=True)
-    shapes = 0.4 * np.random.default_rng(0).normal(size=len(model.nuisance))
-    fast = model.pointwise(np.array([[*LINE.values(), 0.05, *shapes]]))[0]
+    shapes = 0.4 * np.random.default_rng(0).normal(size=len(model.nuisance) - 1)
+    fast = model.pointwise(np.array([[*LINE.values(), 0.05, -0.7, *shapes]]))[0]
     assert model.treatments[1].drift.rate > 0
     owns = np.split(shapes, [len(model.treatments[0].priors)])
     for index in (0, 1, 150, 151, 152):
         treatment, own = model.treatments[index >= 150], owns[index >= 150]
-        galaxy, line = row_and_line(model, index, 0.05 * (index >= 150))
+        galaxy, line = row_and_line(model, index, 0.05 * (index >= 150), -0.7)
         shape, drift = treatment.shape, treatment.drift
         age = (galaxy["epoch"] - drift.centre) / drift.spread
         tilt = 0.5 * own[-1] * age / drift.removed(treatment.galaxies).spread()

@@ -165,9 +165,8 @@ class _Plan(Plan):
         return Findings(fits, derived, self._caption(), notes, self._details(table), groups)
 
     def _fit(self, work: Work, posterior: xr.Dataset, caption: str) -> Fit:
-        data = work.data.assign(curve=work.data["curve"].astype(np.float32))
         caption = f"{caption} Its parameters hold at z = {work.form.z_pivot:.4g}."
-        return Fit(posterior, data, caption, details={"z_pivot": work.form.z_pivot})
+        return Fit(posterior, work.data, caption, details={"z_pivot": work.form.z_pivot})
 
     def _details(self, table: xr.Dataset) -> dict[str, Any]:
         config, aperture = self.config, self.summariser.aperture

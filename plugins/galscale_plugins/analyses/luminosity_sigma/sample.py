@@ -150,11 +150,11 @@ def _dispersions(
     notes: tuple[str, ...] = ()
     if name := find_column(catalog, "sigma_lnl"):
         grid, notes = _grid(config, catalog, name)
-        curves = _tidied(catalog[name].values[rows], catalog)
+        curves = _tidied(catalog[name].values.astype(np.float32)[rows], catalog)
     else:
         require_column(catalog, "sigma"), require_column(catalog, "sigma_err")
         grid = np.concatenate([SIGMA_GRID[::2], [1000, 1500, 3000]])
-        curves = np.full((len(rows), len(grid)), np.nan)
+        curves = np.full((len(rows), len(grid)), np.nan, np.float32)
     lacking = np.isnan(curves[:, 0]) & measured
     curves[lacking] = gaussian_curves(sigma[lacking], error[lacking], grid)
     if (rest := ~measured & ~np.isnan(curves[:, 0])).any():
@@ -191,14 +191,14 @@ def _grid(
 def _tidied(curves: Floats, catalog: xr.Dataset) -> Floats:
     """With peaks at 0, a floor for minus infinity, and NaN throughout if flat or incomplete."""
     with np.errstate(invalid="ignore"):
-        curves = curves.astype(float, copy=False) - curves.max(axis=1, keepdims=True)
+        curves -= curves.max(axis=1, keepdims=True)
     lowest = curves.min(axis=1)
     for row in np.flatnonzero(np.isneginf(lowest)):
         curves[row] = np.maximum(
             curves[row], curves[row][np.isfinite(curves[row])].min(initial=-50)
         )
     curves[~(lowest < 0)] = np.nan
-    known = curves[lowest < 0][:5000]
+    known = curves[np.flatnonzero(lowest < 0)[:5000]]
     if len(known) and (
         np.median(known.argmax(axis=1)) in (0, known.shape[1] - 1) or known.min() >= -1
     ):

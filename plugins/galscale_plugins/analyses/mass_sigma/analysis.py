@@ -1,5 +1,6 @@
 """The steps from surveys to the evolution of the relation."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -54,6 +55,7 @@ class MassSigma(Analysis[MassSigmaConfig]):
         sampler = registry.load("sampler", config.sampler)()
         surveys = by_survey(catalogs)
         parts = {name: samples.survey_sample(config, each) for name, each in surveys.items()}
+        parts = dict(sorted(parts.items(), key=lambda item: float(item[1].data["z"].median())))
         samples.check_other_masses(config, catalogs)
         anchor = choose_anchor(config, parts)
         planner = Planner(config, surveys, parts, anchor)
@@ -61,7 +63,11 @@ class MassSigma(Analysis[MassSigmaConfig]):
         if config.size_evolution is None and specs[0].kind != "local":
             fiducial = {name: parts[name] for name in fiducial_surveys(config, parts, anchor)}
             structure = homology.structure_models(surveys, fiducial, anchor)
-        return _Plan(config, planner, anchor, specs, structure, sampler)
+        overviews = {
+            f"survey_{number}": samples.overview(surveys[name], part, config)
+            for number, (name, part) in enumerate(parts.items(), 1)
+        }
+        return _Plan(config, planner, anchor, specs, structure, sampler, overviews)
 
     def sections(self, result: Result) -> Iterable[Section]:
         return report.sections(result)
@@ -81,6 +87,7 @@ class _Plan(Plan):
     specs: Sequence[Spec]
     structure: Mapping[str, Relation]
     sampler: Sampler
+    overviews: Mapping[str, xr.Dataset]
 
     @property
     def files(self) -> Sequence[Path]:
@@ -100,7 +107,9 @@ class _Plan(Plan):
         rng = TaskContext("check", self.config.seed).rng()
         check = checks.predictive_check(first.model, fits[first.name].posterior, rng)
         fits[first.name] = replace(
-            fits[first.name], groups={"predictive_check": check}, notes=(*checks.warnings(check),)
+            fits[first.name],
+            groups={"predictive_check": check},
+            notes=(*fits[first.name].notes, *checks.warnings(check)),
         )
         unsound = [name for name, fit in structure.items() if not fit.converged]
         notes = [f"The {name} fit of the homology check did not converge." for name in unsound]
@@ -115,10 +124,7 @@ class _Plan(Plan):
                     k: {"n_used": len(p), "left_out": p.left_out} for k, p in parts.items()
                 },
             },
-            groups={
-                f"survey_{number}": samples.overview(self.planner.catalogs[name], part, self.config)
-                for number, (name, part) in enumerate(parts.items(), 1)
-            },
+            groups=self.overviews,
         )
 
     def _fit_all(self, runner: TaskRunner) -> tuple[dict[str, Fit], dict[str, Fit]]:
@@ -155,8 +161,14 @@ class _Plan(Plan):
             "y_label": "log dispersion",
             "ln_z_shift_by_prior_width": evidence_shifts(spec.model, priors, posterior, rng),
         }
+        summary = json.loads(posterior.attrs["summary"])
+        for name in self.anchor.priors:  # which are meant to set these parameters
+            if "set mostly" in summary["prior_flags"].get(name, ""):
+                del summary["prior_flags"][name]
+        posterior = posterior.assign_attrs(summary=json.dumps(summary))
+        notes = tuple(_cramped_masses(summary["nuisance"], priors))
         return Fit(
-            posterior, spec.model.data, spec.caption, spec.group.sample.left_out, (), details
+            posterior, spec.model.data, spec.caption, spec.group.sample.left_out, notes, details
         )
 
     def _derived(
@@ -188,7 +200,8 @@ class _Plan(Plan):
         if self.specs[0].kind == "local":
             yield (
                 "With one survey only the local relation was fitted. For evolution, add another, "
-                "or anchor this one on a stored or published relation with the setting `local`."
+                "anchor this one on a stored or published relation with the setting `local`, or "
+                "let its own redshifts show it with anchor = none."
             )
 
     def _caption(self) -> str:
@@ -201,6 +214,14 @@ class _Plan(Plan):
             + f"The local relation comes from {anchor.source}, {held}."
             * bool(anchor.source)
         ).strip()
+
+
+def _cramped_masses(found: Mapping[str, Any], priors: Mapping[str, Prior]) -> Iterator[str]:
+    """The paper's priors on the masses suit its own surveys, and can bias the slope of others."""
+    for name in ("x_location", "x_location_z", "x_scale_z"):
+        edges = priors[name].bounds if name in found and name in priors else ()
+        if any(abs(found[name]["median"] - edge) < found[name]["sd"] for edge in edges):
+            yield f"{name} is pressed against its prior, {priors[name]}. Widen priors.{name}."
 
 
 def _priors(spec: Spec, done: Mapping[str, Fit]) -> dict[str, Prior]:

@@ -18,6 +18,7 @@ from galscale_plugins.models.relation.line import LINE
 
 _WIDEST_ANCHOR = 0.15
 """In log10(1 + z). Placing a wider survey at one redshift would discard real evolution."""
+_AS_NEAR = 0.04
 _MISPLACED = 0.004
 
 
@@ -43,7 +44,7 @@ def choose_anchor(config: MassSigmaConfig, parts: Mapping[str, RelationSample]) 
         return _from_values(config)
     pivot = config.pivot or (paper.PIVOT if config.published else None)
     z_pivot = paper.Z_PIVOT if config.z_pivot is None and config.published else config.z_pivot
-    name = config.anchor or min(parts, key=lambda key: float(parts[key].data["z"].median()))
+    name = config.anchor or _nearest(parts)
     notes: tuple[str, ...] = ()
     if config.anchor is None and _span(parts[name].data["epoch"].values) > _WIDEST_ANCHOR:
         notes = (
@@ -74,6 +75,13 @@ def choose_anchor(config: MassSigmaConfig, parts: Mapping[str, RelationSample]) 
     )
 
 
+def _nearest(parts: Mapping[str, RelationSample]) -> str:
+    """The largest of those at about the lowest redshift."""
+    epochs = {name: float(part.data["epoch"].median()) for name, part in parts.items()}
+    near = (name for name, epoch in epochs.items() if epoch < min(epochs.values()) + _AS_NEAR)
+    return max(near, key=lambda name: len(parts[name]))
+
+
 def _span(values: Floats) -> float:
     return float(np.ptp(np.quantile(values, [0.05, 0.95])))
 
@@ -91,7 +99,7 @@ def _from_values(config: MassSigmaConfig) -> Anchor:
         return _with_values(anchor, paper.LOCAL, config)
     if config.pivot is None or config.z_pivot is None:
         raise InputError(
-            "local: give pivot and z_pivot too, the mass and redshift of these values."
+            "These local values need their mass and redshift: the top-level pivot and z_pivot."
         )
     anchor = Anchor(config.pivot, config.z_pivot, source="the values given")
     return _with_values(anchor, {name: getattr(config.local, name) for name in LINE}, config)

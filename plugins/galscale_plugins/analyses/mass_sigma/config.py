@@ -8,7 +8,8 @@ from galscale import Config, Filters, FitConfig, PriorSetting, listed
 from galscale_plugins.analyses.mass_sigma import paper
 
 ModelName: TypeAlias = Literal["const", "evo", "const_nes", "evo_nes"]
-Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(listed)]
+Name: TypeAlias = Annotated[str, BeforeValidator(str)]
+Names: TypeAlias = Annotated[tuple[Name, ...], BeforeValidator(listed)]
 Measured: TypeAlias = tuple[float, Annotated[float, Field(ge=0)]]
 Redshift: TypeAlias = Annotated[float, Field(ge=0)]
 
@@ -70,7 +71,7 @@ class MassSigmaConfig(FitConfig):
     preset: Literal["default", "published"] = Field(
         "default", description='"published" follows Cannarozzo et al. (2020) in every choice.'
     )
-    anchor: str | None = Field(
+    anchor: Name | None = Field(
         None,
         description='The survey that sets the local relation, or "none". Default: the nearest.',
         examples=["sdss"],
@@ -109,6 +110,8 @@ class MassSigmaConfig(FitConfig):
     )
     log_mstar_today: float | None = Field(
         None,
+        gt=8,
+        lt=14,
         description="The highest log mass that a galaxy can grow to. Default: the anchor's.",
         examples=[paper.HIGHEST_MASS],
     )

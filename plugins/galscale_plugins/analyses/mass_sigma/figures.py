@@ -109,7 +109,8 @@ def literature(fits: Mapping[str, Fit]) -> Plot:
         for name, fit in fits.items():
             if reach[name] == needed:
                 style = {"ls": ":" if "eta" in fit.parameters else "--", "label": name}
-                band(axes, mass, Evolution.of(fit).log_sigma(mass, z), "k", **style)
+                colour = "0.6" if name.endswith("_ns") else "k"
+                band(axes, mass, Evolution.of(fit).log_sigma(mass, z), colour, **style)
         for index, each in enumerate(each for each in paper.LITERATURE if each.z == z):
             above = np.linspace(*each.masses) - paper.PIVOT
             line = each.mu + each.beta * above + each.gamma * above**2

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 import xarray as xr
 
-from galscale import Estimate, Fit, derived_from, optional_column
+from galscale import Estimate, Fit, InputError, derived_from, optional_column
 from galscale_plugins.analyses.mass_sigma.anchor import Anchor
 from galscale_plugins.analyses.mass_sigma.fits import pooled
 from galscale_plugins.analyses.mass_sigma.samples import row_numbers
@@ -32,8 +32,15 @@ def structure_models(
     for name, part in parts.items():
         rows = np.searchsorted(row_numbers(catalogs[name]), part.data["row"].values)
         radii.append(optional_column(catalogs[name], "re_kpc")[rows])
-    if anchor.priors or min(np.mean(each > 0) for each in radii) < _LEAST_SHARE:
+    if anchor.priors or min(np.mean(np.isfinite(each)) for each in radii) < _LEAST_SHARE:
         return {}
+    for name, each in zip(parts, radii, strict=True):
+        low, middle, high = np.nanquantile(each, [0.02, 0.5, 0.98])
+        if low <= 0 or not 0.7 < middle < 50 or (low == high and len(each) > 1):
+            raise InputError(
+                f"{name}: re_kpc runs from {low:.3g} to {high:.3g}, which are not measured radii "
+                "in kpc. Correct it, or set size_evolution to do without it."
+            )
     known = np.concatenate(radii) > 0
     data = pooled(parts, anchor).data.isel(galaxy=known)
     log_radius = np.log10(np.concatenate(radii)[known])

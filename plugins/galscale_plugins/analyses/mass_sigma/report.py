@@ -24,15 +24,18 @@ def featured(fits: Mapping[str, Fit]) -> list[str]:
 
 def sections(result: Result) -> Iterator[Section]:
     shown = {name: result.fits[name] for name in featured(result.fits)}
+    exact = {name: fit for name, fit in result.fits.items() if name in ("const_ns", "evo_ns")}
     if shown:
         yield _meanings(result)
-        yield Section("Evolution", [*_formulae(shown), figures.history(shown), _history(shown)])
+        yield Section(
+            "Evolution", [*_formulae(shown | exact), figures.history(shown), _history(shown)]
+        )
     yield Section("The relation", [figures.relations(shown or {"local": result.fit})])
     yield from _prior_width(result)
     if shown:
         lines = [(float(r.z), r.reference, r.mu, r.beta, r.gamma) for r in paper.LITERATURE]
         table = Table("literature", ["z", "reference", "mu", "beta", "gamma"], lines)
-        yield Section("Beside the literature", [figures.literature(shown), table])
+        yield Section("Beside the literature", [figures.literature(shown | exact), table])
     yield from sample_report.sections(result)
     check = check_section(result.fit)
     plots = [residuals(result.fit, "x"), residuals(result.fit, "z")]
@@ -59,7 +62,7 @@ def _meanings(result: Result) -> Section:
     ]
     if "zeta_shift_by_offset" in result.derived:
         parts.append(
-            "x_offset_N is how far the log masses of the fit's Nth survey lie above the anchor's "
+            "x_offset_N is how far the log masses of the Nth nearest survey lie above the anchor's "
             f"scale, with the prior {config['mass_offset']}. It moves zeta by "
             f"zeta_shift_by_offset, whose sd is the error that it adds."
         )

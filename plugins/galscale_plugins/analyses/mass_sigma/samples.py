@@ -59,6 +59,8 @@ def survey_sample(config: MassSigmaConfig, catalog: xr.Dataset) -> RelationSampl
     # In a table of several surveys, each leaves blank the columns that it lacks.
     catalog = catalog.drop_vars([name for name in catalog if not _has(catalog, str(name))])
     y, errors = _dispersion(catalog)
+    if y == "log_sigma_e" and np.nanmedian(optional_column(catalog, y + errors[0])) > 1:
+        raise InputError(f"{source_of(catalog)}: {y + errors[0]} is too large to be in dex.")
     if not _has(catalog, "log_mstar_err"):
         require_column(catalog, "log_mstar")
         sides = [optional_column(catalog, f"log_mstar{end}") for end in _ERRORS[1]]

@@ -8,6 +8,7 @@ import xarray as xr
 
 from galscale import Floats, weighted_sd
 from galscale_plugins.models.relation.data import Galaxies
+from galscale_plugins.models.relation.line import line_of_each
 from galscale_plugins.models.relation.model import Relation
 
 _REPLICAS = 80
@@ -39,7 +40,7 @@ def predictive_check(
 
     def residuals(galaxies: Galaxies) -> tuple[Floats, Floats]:
         each = np.interp(galaxies.x, grid, pull) + _regressors(galaxies) @ drift
-        intercept, slope, scatter = line[:3] + line[3:] * galaxies.line_epoch
+        intercept, slope, scatter = line_of_each(line, galaxies)
         expected = intercept + slope * (galaxies.x + each * galaxies.x_err**2 - model.pivot)
         variance = scatter**2 + (slope * galaxies.x_err) ** 2 + 1e-300
         # A linear error is taken at the predicted y, which the noise has not touched.

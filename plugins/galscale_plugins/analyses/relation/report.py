@@ -122,7 +122,7 @@ def residuals(fit: Fit, against: str) -> Plot:
         axes.errorbar(point[0], point[1], error, fmt="o", color="C1", ms=4, zorder=3)
     label, suffix = (fit.details["x_label"], "") if against == "x" else ("redshift", "_z")
     axes.set(xlabel=label, ylabel=f"residual in {fit.details['y_label']}")
-    caption = "Residuals from the value expected at each observed x, with their binned means."
+    caption = "Residuals from the value expected for each galaxy, with their binned means."
     return Plot(f"relation_residuals{suffix}", figure, caption)
 
 

@@ -1,7 +1,7 @@
 """Several surveys in one fit, each with its own limits, weights and distribution of true x."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -18,20 +18,42 @@ _FEWEST_FOR_A_POPULATION = 10
 
 def by_survey(catalogs: Sequence[xr.Dataset]) -> dict[str, xr.Dataset]:
     """Split by the `survey` column. A file's name serves where that is absent or not unique."""
-    found: list[tuple[str, str, xr.Dataset]] = []
-    for catalog in catalogs:
-        stem = Path(source_of(catalog)).name.partition(".")[0]
-        if not (catalog.sizes.get("galaxy") and (column := find_column(catalog, "survey"))):
-            found.append((stem, stem, catalog))
-            continue
-        labels = np.strings.strip(text_column(catalog, column))
-        distinct, first = np.unique(labels, return_index=True)
-        for name in distinct[np.argsort(first)].tolist():
-            found.append((name or stem, stem, rows_of(catalog, labels == name)))
-    counts = Counter(name for name, _, _ in found)
-    names = [name if counts[name] == 1 else stem for name, stem, _ in found]
+    found: dict[tuple[object, ...], list[tuple[str, xr.Dataset]]] = {}
+    for number, catalog in enumerate(catalogs):
+        stem = Path(source_of(catalog).removesuffix(".gz")).stem
+        for label, part in _labelled(catalog):
+            # Files share a survey if they agree on its name, its cuts and its columns.
+            layout = frozenset((name, each.dtype.kind == "U") for name, each in part.items())
+            key = (label, part.attrs.get("selection"), layout)
+            found.setdefault((stem, number) if label in ("", "table") else key, []).append(
+                (stem, part)
+            )
+    counts = Counter(key[0] for key in found)
+    names = [str(key[0]) if counts[key[0]] == 1 else parts[0][0] for key, parts in found.items()]
     names = [name if names.count(name) == 1 else f"{name} {i}" for i, name in enumerate(names, 1)]
-    return {name: catalog for name, (_, _, catalog) in zip(names, found, strict=True)}
+    return {
+        name: _joined([part for _, part in parts])
+        for name, parts in zip(names, found.values(), strict=True)
+    }
+
+
+def _labelled(catalog: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
+    if not (catalog.sizes.get("galaxy") and (column := find_column(catalog, "survey"))):
+        yield "", catalog
+        return
+    labels = np.strings.strip(text_column(catalog, column))
+    distinct, first = np.unique(labels, return_index=True)
+    for name in distinct[np.argsort(first)].tolist():
+        source = source_of(catalog) + f" (survey {name!r})" * (len(distinct) > 1)
+        yield name, rows_of(catalog, labels == name).assign_attrs(source=source)
+
+
+def _joined(parts: Sequence[xr.Dataset]) -> xr.Dataset:
+    if len(parts) == 1:
+        return parts[0]
+    bare = [part.drop_vars("row", errors="ignore") for part in parts]
+    source = f"{' and '.join(map(source_of, parts))}, counted as one table"
+    return xr.concat(bare, "galaxy", data_vars="all").assign_attrs(source=source)
 
 
 def rows_of(catalog: xr.Dataset, rows: np.ndarray) -> xr.Dataset:

@@ -9,6 +9,7 @@ import numpy as np
 from galscale import Floats
 
 _LN10 = math.log(10)
+_CHUNK = 20_000
 _MATTERS = -7.0
 """The integration step resolves a curve down to this ln L below its peak."""
 
@@ -36,9 +37,19 @@ class Curves:
 
     @classmethod
     def of(cls, grid: Floats, log_likelihood: Floats, log: bool) -> Self:
+        grid, count = np.asarray(grid, float), len(log_likelihood)
+        whole = cls(grid, *np.empty((2, count, len(grid))), *np.empty((4, count)))
+        for start in range(0, count, _CHUNK):
+            part = cls._of_some(grid, log_likelihood[start : start + _CHUNK], log)
+            for name in vars(whole).keys() - {"grid"}:
+                getattr(whole, name)[start : start + _CHUNK] = getattr(part, name)
+        return whole
+
+    @classmethod
+    def _of_some(cls, grid: Floats, log_likelihood: Floats, log: bool) -> Self:
         from scipy.interpolate import CubicSpline  # slow to import
 
-        grid, heights = np.asarray(grid, float), np.array(log_likelihood, float, order="C")
+        heights = np.array(log_likelihood, float)
         spline = CubicSpline(grid, np.eye(len(grid)))
         slopes, bends = heights @ spline(grid, 1).T, heights @ spline(grid, 2).T
         rows, knot = np.arange(len(heights)), heights.argmax(axis=1)

@@ -32,7 +32,7 @@ class Galaxies:
     weight: Floats
     epoch: Floats
     anchored: Mask
-    """Whether the relation takes the galaxy to be at the pivot redshift, whatever its epoch."""
+    """Whether the galaxy counts as being at the pivot redshift, and says nothing of evolution."""
     population: NDArray[np.intp]
     """Galaxies with the same number share a distribution of true x."""
 

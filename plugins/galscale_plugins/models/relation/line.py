@@ -16,6 +16,20 @@ from galscale_plugins.models.vector_math import inline
 LINE = ("intercept", "slope", "scatter")
 EVOLUTION = ("zeta", "eta", "xi")
 """The derivatives of `LINE` with respect to the epoch."""
+ROWS = (*LINE, *EVOLUTION, "anchor_zeta", "shift")
+"""Of an array of lines. The anchor has a zeta of its own, and the others may be shifted in y."""
+
+
+def intercept_terms(galaxies: Galaxies) -> Floats:
+    """What multiplies each of the last two `ROWS` in each galaxy's intercept."""
+    return np.array([galaxies.epoch * galaxies.anchored, ~galaxies.anchored])
+
+
+def line_of_each(line: Floats, galaxies: Galaxies) -> Floats:
+    """`LINE` for every galaxy, from one column of `ROWS`."""
+    each = line[:3] + line[3:6] * galaxies.line_epoch
+    each[0] += (line[6:] * intercept_terms(galaxies)).sum(axis=0)
+    return np.asarray(each)
 
 
 @inline

@@ -36,13 +36,13 @@ STEEPEST_TILT = 100.0
 def _at_redshift(
     times: Floats, lines: Floats, combs: Floats, tilt: Floats, line: Floats, w: Floats, work: Floats
 ) -> None:
-    """Set one galaxy's `line` and `w`. `times` is its epoch, the shift in its x, and its age."""
+    """Set a galaxy's `line` and `w` from its epoch, shift in x, age and `intercept_terms`."""
     evolve(lines, times[0], line)
     factor, ratio = work[0], work[1]
     shift, half = times[1], (len(w) - 1) / 2
     reach = times[2] * half
     for b in range(len(tilt)):
-        line[0, b] += line[1, b] * shift
+        line[0, b] += line[1, b] * shift + times[3] * lines[6, b] + times[4] * lines[7, b]
         end = min(max(tilt[b] * reach, -STEEPEST_TILT), STEEPEST_TILT)
         ratio[b] = exp(end / half)
         factor[b] = exp(-end)

@@ -10,14 +10,21 @@ import xarray as xr
 
 from galscale import Floats, Mask, Normal, PopulationModel
 from galscale_plugins.models.relation.data import Galaxies
-from galscale_plugins.models.relation.line import EVOLUTION, LINE, default_priors, rough_lines
+from galscale_plugins.models.relation.line import (
+    EVOLUTION,
+    LINE,
+    ROWS,
+    default_priors,
+    line_of_each,
+    rough_lines,
+)
 from galscale_plugins.models.relation.parent import ParentTreatment
 from galscale_plugins.models.relation.published import published_treatment
 from galscale_plugins.models.relation.treatment import Treatment
 from galscale_plugins.models.vector_math import padded
 
 TreatmentName: TypeAlias = Literal["parent", "published"]
-_ROWS = (*LINE, *EVOLUTION)
+_ANCHOR_ZETA = Normal(0, 1)
 _GALAXIES_WORTH_APPROXIMATING = 300
 
 
@@ -55,21 +62,25 @@ class Relation(PopulationModel):
     def variant(self, evolution: Collection[str], offsets: bool = False) -> Self:
         """The model with only these of zeta, eta and xi, sharing all of this one's set-up.
 
-        With `offsets`, x is measured too high by `x_offset_N` in each unanchored population N.
+        With `offsets`, unanchored galaxies of population N have x too high by `x_offset_N`.
         """
         other = copy(self)
         other._choose(evolution, offsets)
         return other
 
     def _choose(self, evolution: Collection[str], offsets: bool) -> None:
-        self._terms = [n for n in self._line_priors if n in LINE or n in evolution]
-        self.priors = priors = {name: self._line_priors[name] for name in self._terms}
+        self.priors = priors = {
+            name: each for name, each in self._line_priors.items() if name in (*LINE, *evolution)
+        }
         self._offsets: dict[int, int] = {}
         for index, rows in enumerate(self._rows):
-            if offsets and not self.galaxies.anchored[rows].any():
+            if offsets and not self.galaxies.anchored[rows].all():
                 self._offsets[index] = len(priors)
                 priors[f"x_offset_{self._members[index][0] + 1}"] = Normal(0, 0.1)
         reported, self._columns = len(priors), []
+        inside = self.galaxies.epoch[self.galaxies.anchored]
+        if self._treatment_name == "parent" and len(np.unique(inside)) > 1:
+            priors["anchor_zeta"] = _ANCHOR_ZETA
         support = {"scatter": (0.0, math.inf)}
         for members, treatment in zip(self._members, self.treatments, strict=True):
             tag = f"{members[0] + 1}_" if len(self.treatments) > 1 else "_"
@@ -87,13 +98,15 @@ class Relation(PopulationModel):
         for index, treatment in enumerate(self.treatments):
             line = shared.copy()
             if index in self._offsets:
-                line[::3] -= line[1::3] * theta[:, self._offsets[index]]
+                line[[7, 3]] -= line[[1, 4]] * theta[:, self._offsets[index]]
             yield treatment, line, theta[:, self._columns[index]]
 
     def lines(self, theta: Floats) -> Floats:
-        """A row for each of `LINE` and `EVOLUTION`, and a column for each parameter vector."""
-        lines = np.zeros((len(_ROWS), len(theta)))
-        lines[[_ROWS.index(name) for name in self._terms]] = theta[:, : len(self._terms)].T
+        """A row for each of `ROWS`, and a column for each parameter vector."""
+        lines = np.zeros((len(ROWS), len(theta)))
+        for column, name in enumerate(self.priors):
+            if name in ROWS:
+                lines[ROWS.index(name)] = theta[:, column]
         return lines
 
     def pointwise(self, theta: Floats) -> Floats:
@@ -153,19 +166,19 @@ class Relation(PopulationModel):
             treatment, line, shape = part
             rows = self._rows_of(members, galaxies)
             some = galaxies[rows]
-            intercept, slope, scatter = line[:3] + line[3:] * some.line_epoch
+            intercept, slope, scatter = line_of_each(line, some)
             true_x[rows], x[rows] = treatment.draw_x(shape[0], some, rng)
             true_y[rows] = rng.normal(intercept + slope * (true_x[rows] - self.pivot), abs(scatter))
         y = observe_y(true_y, galaxies.y_err_lo, galaxies.y_err_hi, galaxies.log_y, rng)
         return {"x": x, "y": y, "true_x": true_x, "true_y": true_y}
 
     def guesses(self) -> Floats:
-        reported = [name for name in self.priors if name not in self.nuisance]
+        shared = list(self.priors)[: self._columns[0].start]
         starts = max(len(treatment.guesses) for treatment in self.treatments)
         shapes = np.hstack([np.resize(t.guesses, (starts, len(t.priors))) for t in self.treatments])
         return np.array(
             [
-                [*(line.get(name, 0.0) for name in reported), *shape]
+                [*(line.get(name, 0.0) for name in shared), *shape]
                 for line in rough_lines(self.galaxies, self.pivot)
                 for shape in shapes
             ]

@@ -11,6 +11,7 @@ from galscale import Floats, Normal
 from galscale_plugins.models.relation import mixture_kernels
 from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.drift import Drift
+from galscale_plugins.models.relation.line import intercept_terms
 from galscale_plugins.models.relation.parent_choice import choose_shape
 from galscale_plugins.models.relation.stand_in import gaussian_stand_in
 from galscale_plugins.models.relation.treatment import Treatment, observe_within
@@ -34,12 +35,12 @@ class ParentTreatment(Treatment):
         self._tilt = _TILT * self._grid[1] / moved.spread()
         self._x = (moved.x - pivot, galaxies.x_err)
         self._passes: Floats = np.empty((len(galaxies), 0))
-        self._times: Floats = np.empty((0, 3))
+        self._times: Floats = np.empty((0, 5))
         if galaxies.limited or galaxies.epoch.any():
             self._passes = self.shape.passes(moved)
         if galaxies.epoch.any():
             times = galaxies.line_epoch, galaxies.x - moved.x, self.drift.age(galaxies)
-            self._times = np.column_stack(times)
+            self._times = np.column_stack([*times, *intercept_terms(galaxies)])
         self._y: tuple[Floats, ...]
         if galaxies.y_is_gaussian.all():
             self._use_gaussian_y()

@@ -48,6 +48,8 @@ class _SkewNormal(Treatment):
     def add(self, line: Floats, shape: Floats, weight: Floats, out: Floats) -> None:
         skews = self._skews(shape)
         skews[0] -= self._pivot
+        line = line.copy()
+        line[0] += line[7]  # this treatment never has an anchor beside shifted galaxies
         skew_normal_x(*self._x, *self._y, weight, line, skews, out)
 
     def draw_x(

@@ -30,7 +30,7 @@ class Treatment(ABC):
     def add(self, line: Floats, shape: Floats, weight: Floats, out: Floats) -> None:
         """Add `weight` ln P to each galaxy's row of `out`, or to its only row.
 
-        `line` has the rows (intercept, slope, scatter, zeta, eta, xi) and `out` a column for each
+        `line` has the rows `line.ROWS`, and `out` a column for each
         of its columns. `shape` has a row of this treatment's own parameters for each.
         """
 
