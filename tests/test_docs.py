@@ -15,7 +15,7 @@ def test_python_examples_run_and_links_resolve(page):
     text = page.read_text()
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(example, {})
-    links = re.findall(r"\]\(([^)#]+)[^)]*\)", text)
+    links = re.findall(r"\]\((?!https:)([^)#]+)[^)]*\)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 

@@ -126,6 +126,8 @@ def importance_sample(
                 state |= empty | better.state() | {"attempt": attempt + 1}
                 continue
         size = _BATCH * (1 + drawn // (8 * _BATCH))
+        if drawn and reached < goal.ess:  # no more than are still needed
+            size = min(size, 128 * math.ceil(1 + drawn * (goal.ess / reached - 1) / 128))
         z = guarded.draw(size, context.rng("draw", attempt, drawn))
         new = {"z": z, "log_weights": target.log_posterior(z) - guarded.log_density(z)}
         state |= {key: np.concatenate([state[key], new[key]]) for key in new}

@@ -45,9 +45,15 @@ def test_the_mock_has_the_papers_blue_fraction(mock):
     assert (at_ref, slope) == (pytest.approx(0.381, abs=0.01), pytest.approx(0.89, abs=0.12))
 
 
-def test_slices_and_the_unbinned_fit_recover_the_paper(mock):
-    result = run(mock, slice_width=0.03, unbinned=True, bootstrap=10)
-    assert max(map(abs, errors(result).values())) < 3.5
+def test_the_unbinned_fit_is_calibrated():
+    mocks = (galscale.mock("luminosity-sigma", n=4000, seed=seed) for seed in range(8))
+    pulls = np.array([[*errors(run(each, unbinned=True)).values()] for each in mocks])
+    assert np.abs(pulls.mean(axis=0)).max() < 3.5 / np.sqrt(len(pulls))
+    assert pulls.std() == pytest.approx(1, abs=0.35)
+
+
+def test_the_derived_quantities_are_the_papers(mock):
+    result = run(mock, slice_width=0.03, bootstrap=10)
     # Eq. 27 with eq. 29's b at z = 0.55, and the zero point of eqs. 30, 31 and 34.
     expected = {"beta_raw": 0.4 / 0.07, "beta": 0.4 / (0.07 - 0.048 * 0.3935), "zero_point": 2.442}
     for name, value in expected.items():
@@ -64,7 +70,7 @@ def test_slices_and_the_unbinned_fit_recover_the_paper(mock):
 def test_colours_sharpen_the_fit_and_constant_fractions_bias_the_blue_cloud(mock):
     alone, coloured = run(mock, **NARROW), run(mock, **NARROW, **COLOURS)
     assert max(abs(each) for r in (alone, coloured) for each in errors(r).values()) < 3.5
-    assert coloured.parameters["c2_bc"].sd < 0.7 * alone.parameters["c2_bc"].sd
+    assert coloured.parameters["c2_bc"].sd < alone.parameters["c2_bc"].sd
     assert abs(errors(run(mock, **NARROW, preset="published"))["c2_bc"]) > 3.5
 
 

@@ -55,7 +55,7 @@ class LuminositySigma(Analysis[LuminositySigmaConfig]):
         config = completed(config, catalogs)
         components, chosen = components_of(config), sample.select(config, catalogs)
         data, z = chosen.catalog, chosen.catalog["z"].values
-        edges, rows = slice_edges(z, config)
+        edges, rows = slice_edges(z, config.slice_width, config.min_galaxies, config.z_range)
         sampler = registry.load("sampler", config.sampler)()
         whole = Work(data, components, _form(config, z), sampler, config)
         works = {}
@@ -64,12 +64,8 @@ class LuminositySigma(Analysis[LuminositySigmaConfig]):
             form = replace(whole.form, z_pivot=float(z[start:end].mean()), evolving=["c1"] * wide)
             works[name] = replace(whole, data=data.isel(galaxy=slice(start, end)), form=form)
         evolving = [*LINE, "fraction"] if len(works) >= _SLICES_FOR_TRENDS else ["c1"]
-        whole = replace(
-            whole,
-            data=data.assign(slice=("galaxy", np.repeat(np.arange(len(works)), np.diff(rows)))),
-            form=replace(whole.form, evolving=evolving if np.ptp(z) else ()),
-        )
-        some = whole.data.isel(galaxy=np.union1d(rows[:-1], rows[1:] - 1))
+        whole = replace(whole, form=replace(whole.form, evolving=evolving if np.ptp(z) else ()))
+        some = data.isel(galaxy=slice(None, None, 1 + len(z) // 2000))
         resolve_priors(replace(whole, data=some).model(), config.priors)
         slices = _slices(works, edges, config)
         summariser = Summariser(config, slices, Aperture.of(slices, config), whole.form.z_pivot)

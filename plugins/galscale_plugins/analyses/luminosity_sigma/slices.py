@@ -9,7 +9,6 @@ import xarray as xr
 
 from galscale import FitConfig, Floats, Sampler, Target, TaskContext, fit_model
 from galscale_plugins.analyses.luminosity_sigma import cmass
-from galscale_plugins.analyses.luminosity_sigma.config import LuminositySigmaConfig
 from galscale_plugins.analyses.luminosity_sigma.sample import scaled_weights
 from galscale_plugins.models.deconvolution.components import Component
 from galscale_plugins.models.deconvolution.model import Deconvolution, Form
@@ -19,16 +18,17 @@ METHODS = ("deconvolution", "one population", "best fits, red", "best fits, all"
 """Those of section 7.2."""
 
 
-def slice_edges(z: Floats, config: LuminositySigmaConfig) -> tuple[Floats, np.ndarray]:
+def slice_edges(
+    z: Floats, width: float, fewest: int, z_range: tuple[float, float] | None = None
+) -> tuple[Floats, np.ndarray]:
     """The edges in redshift and in rows, once thin slices have been merged. `z` is sorted."""
-    width = config.slice_width
-    low, high = config.z_range or (0, np.inf)
+    low, high = z_range or (0, np.inf)
     steps = np.unique(np.floor((z - low) / width + 1e-9))
     starts = np.round(low + steps * width, 9)
     rows = np.searchsorted(z, starts - 1e-9 * width)
     kept = [0]
     for index, row in enumerate(rows):
-        enough = min(row - rows[kept[-1]], len(z) - row) >= config.min_galaxies
+        enough = min(row - rows[kept[-1]], len(z) - row) >= fewest
         kept += [index] * bool(enough and starts[index] < high)
     end = min(round(starts[-1] + width, 9), high)
     return np.append(starts[kept], end), np.append(rows[kept], len(z))
@@ -50,7 +50,10 @@ class Work:
     config: FitConfig
 
     def model(self) -> Deconvolution:
-        return Deconvolution(scaled_weights(self.data), self.components, self.form)
+        """Fractions follow redshift closely, however wide the range that is fitted."""
+        counts = np.diff(slice_edges(self.data["z"].values, 0.01, 100)[1])
+        data = self.data.assign(slice=("galaxy", np.repeat(np.arange(len(counts)), counts)))
+        return Deconvolution(scaled_weights(data), self.components, self.form)
 
     def _settings(self, model: Deconvolution) -> FitConfig:
         priors = {name: each for name, each in self.config.priors.items() if name in model.priors}

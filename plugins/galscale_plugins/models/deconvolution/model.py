@@ -31,6 +31,8 @@ from galscale_plugins.models.vector_math import padded
 LINE = ("c1", "c2", "scatter")
 _TREND_SDS = (1.0, 0.5, 5.0, 2.5)
 """In log odds, for the shapes in `_membership`."""
+_WIDE = 0.025
+"""Across more redshift than this, the trends change too."""
 _RAREST = 1e-4
 
 
@@ -109,7 +111,7 @@ class Deconvolution(PopulationModel):
             # Cuts in unseen colours thin each component differently towards the faint end.
             place = 2 * ranks(photometry[:, 0], self._slices) - 1
             shapes = np.column_stack([place, 1.5 * place**2 - 0.5])
-            if self._slices.any():
+            if np.ptp(self._slice_dz) > _WIDE:
                 shapes = np.hstack([shapes, shapes * self._dz[:, None]])
         return Membership(np.ascontiguousarray(base), shapes, self._slices, self._weight)
 
@@ -222,13 +224,23 @@ class Deconvolution(PopulationModel):
         best = best.clip(*(np.median(best) + np.array([-3, 3]) * width)) - self.form.zero
         design = np.column_stack([np.ones(len(best)), self._magnitudes[0][0, :, 0], self._dz])
         line = np.linalg.lstsq(design * [1, 1, evolving], best)[0]
-        values, count = dict[str, float](), len(self.components)
-        for k, name in enumerate(self.components):
-            values |= {
-                f"c1_{name}": line[0] + width * (0.3 * (count - 1) - 0.6 * k),
-                f"c2_{name}": line[1],
-                f"c1_{name}_z": line[2],
-                f"scatter_{name}": width * (0.5 + 0.6 * k),
-                f"fraction_{name}": 0.8 / count,
-            }
-        return np.array([[values.get(name, 0.0) for name in self.priors]])
+        count, residuals = len(self.components), best - design @ line
+        k = np.arange(count)
+        # One within another, or side by side.
+        fans = [(width * (0.3 * (count - 1) - 0.6 * k), width * (0.5 + 0.6 * k))]
+        if self.form.order != "scatter" and count > 1:
+            fans.append(
+                (np.quantile(residuals, 1 - (k + 0.5) / count), np.full(count, width / count))
+            )
+        guesses = np.zeros((len(fans), len(self.priors)))
+        for guess, (levels, scatters) in zip(guesses, fans, strict=True):
+            for name, level, scatter in zip(self.components, levels, scatters, strict=True):
+                values = {
+                    f"c1_{name}": line[0] + level,
+                    f"c2_{name}": line[1],
+                    f"c1_{name}_z": line[2],
+                    f"scatter_{name}": scatter,
+                    f"fraction_{name}": 0.9 / count,
+                }
+                guess += [values.get(key, 0.0) for key in self.priors]
+        return guesses
