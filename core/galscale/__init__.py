@@ -24,10 +24,13 @@ if TYPE_CHECKING:
     from galscale.arrays import weighted_sd as weighted_sd
     from galscale.checkpoints import Checkpoint as Checkpoint
     from galscale.comparison import strength as strength
+    from galscale.compiled import inline as inline
+    from galscale.compiled import kernel as kernel
     from galscale.config import AnalysisConfig as AnalysisConfig
     from galscale.config import Config as Config
     from galscale.config import FitConfig as FitConfig
     from galscale.config import PriorSetting as PriorSetting
+    from galscale.config import validate as validate
     from galscale.errors import GalscaleError as GalscaleError
     from galscale.errors import InputError as InputError
     from galscale.errors import LikelihoodError as LikelihoodError

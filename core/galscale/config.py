@@ -12,6 +12,17 @@ from galscale.errors import InputError, suggestion
 from galscale.priors import Prior, parse_prior
 from galscale.sampling import Goal
 
+_FILE_KEYS = (
+    "catalog",
+    "file",
+    "files",
+    "initial",
+    "remnant",
+    "control",
+    "manifest",
+    "k_correction",
+)
+
 PriorSetting = Annotated[Prior, PlainValidator(parse_prior), PlainSerializer(str)]
 
 
@@ -64,7 +75,7 @@ def _anchored(value: Any, folder: Path, key: str = "") -> Any:
         return {name: _anchored(each, folder, name) for name, each in value.items()}
     if isinstance(value, list):
         return [_anchored(each, folder, key) for each in value]
-    is_file = isinstance(value, str) and key in ("catalog", "file", "files")
+    is_file = isinstance(value, str) and key in _FILE_KEYS
     return str(folder / Path(value).expanduser()) if is_file else value
 
 

@@ -21,7 +21,7 @@ class Command:
     """A subcommand and the Python function behind it, each as `"package.module:function"`."""
 
     cli: str
-    """A typer command. `--help` imports its module, so that must be quick to import."""
+    """A typer command or group. `--help` imports its module, so that must be quick to import."""
     function: str
     """Becomes `galscale.<name>`."""
 

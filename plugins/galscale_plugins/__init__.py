@@ -21,6 +21,7 @@ def galscale_surveys() -> Components:
 def galscale_observables() -> Components:
     return {
         "aperture-correction": "galscale_plugins.observables.aperture:ApertureCorrection",
+        "collar": "galscale_plugins.observables.collar:SersicCollar",
         "logarithm": "galscale_plugins.observables.logarithm:Logarithm",
         "sizes": "galscale_plugins.observables.sizes:Sizes",
     }
@@ -55,6 +56,7 @@ def galscale_samplers() -> Components:
 @hookimpl
 def galscale_analyses() -> Components:
     return {
+        "collar": "galscale_plugins.analyses.collar.analysis:Collar",
         "luminosity-sigma": "galscale_plugins.analyses.luminosity_sigma.analysis:LuminositySigma",
         "mass-sigma": "galscale_plugins.analyses.mass_sigma.analysis:MassSigma",
         "relation": "galscale_plugins.analyses.relation.analysis:RelationAnalysis",

@@ -2,6 +2,7 @@
 
 from galscale.cli.app import main
 from galscale.cli.options import (
+    NOT_CONVERGED,
     Jobs,
     NoReport,
     Out,
@@ -15,6 +16,7 @@ from galscale.cli.options import (
 )
 
 __all__ = [
+    "NOT_CONVERGED",
     "Jobs",
     "NoReport",
     "Out",

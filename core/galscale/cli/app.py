@@ -39,7 +39,11 @@ def build_app(registry: Registry) -> typer.Typer:
     )
     for name in registry.names("command"):
         try:
-            app.command(name)(resolve_name(registry.load("command", name).cli))
+            command = resolve_name(registry.load("command", name).cli)
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name)
+            else:
+                app.command(name)(command)
         except Exception as error:
             typer.echo(f"Warning: the command {name!r} is unavailable: {error}", err=True)
     for name in ("run", "catalog", "mock", "compare", "init", "report"):

@@ -1,33 +1,12 @@
-"""Elementary functions that numba can turn into SIMD code; it calls its own one at a time.
-
-numba's cache does not notice edits to an `inline` function in another file: delete the callers'
-`__pycache__` after one.
-"""
-
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+"""Elementary functions that numba can turn into SIMD code; it calls its own one at a time."""
 
 import numba
 import numpy as np
 
-from galscale import Floats
+from galscale import Floats, inline
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Only fused multiply-add: the other fast-math flags would undo the rounding trick in `exp`.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 _LN2 = 0.6931471805599453
 _ROUND = 2.0**52 + 1023
-
-
-def kernel(function: Function) -> Function:
-    """Compile a hot loop: cached on disk, and free of the GIL so that threads can share it."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-
-
-def inline(function: Function) -> Function:
-    """Compile a piece of a kernel."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
 @inline

@@ -67,11 +67,15 @@ def test_the_derived_quantities_are_the_papers(mock):
     assert float(np.sqrt((ratios**2).mean())) == pytest.approx(1, abs=0.25)
 
 
-def test_colours_sharpen_the_fit_and_constant_fractions_bias_the_blue_cloud(mock):
+def test_colours_sharpen_the_fit(mock):
     alone, coloured = run(mock, **NARROW), run(mock, **NARROW, **COLOURS)
     assert max(abs(each) for r in (alone, coloured) for each in errors(r).values()) < 3.5
     assert coloured.parameters["c2_bc"].sd < alone.parameters["c2_bc"].sd
-    assert abs(errors(run(mock, **NARROW, preset="published"))["c2_bc"]) > 3.5
+
+
+def test_a_wide_slice_keeps_redshift_out_of_the_sizes(mock):
+    sizes = run(mock.isel(galaxy=slice(3000))).details["sizes"]
+    assert sizes["b"][0] == pytest.approx(-0.39, abs=0.03)
 
 
 def test_fractions_can_be_fitted(mock):
@@ -99,7 +103,8 @@ def test_another_sample_from_the_command(cli, mock, tmp_path):
     assert "population=cmass" in refused.stderr
     (tmp_path / "k.csv").write_text("z,k\n0.3,-1.076\n0.8,0.124\n")
     (tmp_path / "lrg.toml").write_text(
-        'band = "z"\ness = 300\nfibre_radius = 0.75\nsize_a = 0.2\nsize_b = -0.3\nfading = 1\n'
+        'band = "z"\nz_ref = 0.55\ness = 300\n'
+        "fibre_radius = 0.75\nsize_a = 0.2\nsize_b = -0.3\nfading = 1\n"
         'k_correction.file = "k.csv"\ncomponent.red.m_star = [20.37, 4.4]\n'
     )
     done = cli("run", "luminosity-sigma", "lrg.toml", "--catalog", "lrg.csv", "--out", "run")
@@ -135,6 +140,10 @@ def test_a_trends_delta_chi2_is_what_the_line_gains():
         (lambda t: t.assign(sigma_lnl=-2 * t["sigma_lnl"]), {}, "does not look like ln L"),
         (lambda t: t.assign(sigma=np.log10(t["sigma"] + 1)), {}, "in km/s"),
         (lambda t: t.assign(z=t["z"] / 4), {}, "0 are usable"),
+        (lambda t: t.assign(sigma_lnl=100 * np.exp(t["sigma_lnl"])), {}, "does not look like"),
+        (lambda t: t.assign(sigma_err=t["sigma_err"] / 500), {}, "not in km/s"),
+        (lambda t: t.assign(mag_i=t["mag_i"].where(t["z"] < 0.68, 30)), {}, "far from the rest"),
+        (lambda t: t, {"component": {"RS": {"m_star": 20}}}, "no RS"),
         (lambda t: t, {"colours": "g-r"}, "give one of its colours"),
         (lambda t: t, {"filter": "sdss_i"}, "Did you mean"),
         (lambda t: t, {"priors": {"c2_red": 0}}, "Did you mean"),

@@ -30,6 +30,15 @@ def dataset(curves, magnitude, error, grid=GRID, z=0.55):
     )
 
 
+def fit(model):
+    auto, config = galscale.load_registry().load("sampler", "auto")(), galscale.FitConfig(ess=400)
+    found = galscale.Fit(
+        galscale.fit_model(model, auto, config, galscale.TaskContext()), model.data
+    )
+    assert found.converged
+    return found
+
+
 def chi2_curves(best, error, grid=GRID):
     """Gaussian in the broadened width, as a spectrum's is. `best` below 70 peaks at zero."""
     return -0.5 * ((np.hypot(grid, 70) - np.array(best)[:, None]) / np.array(error)[:, None]) ** 2
@@ -97,14 +106,32 @@ def test_another_observable_with_three_components_and_fitted_fractions():
     form = Form(log=False, zero=1.6, spread=0.3, membership="constant", order="mean")
     components = dict.fromkeys(["old", "green", "young"], Component(Linear(20.5)))
     model = Deconvolution(dataset(curves, magnitude, 0.01, grid), components, form)
-    auto, config = galscale.load_registry().load("sampler", "auto")(), galscale.FitConfig(ess=400)
-    fit = galscale.Fit(galscale.fit_model(model, auto, config, galscale.TaskContext()), model.data)
-    assert fit.converged
+    parameters = fit(model).parameters
     truth = {"c1_old": 0.3, "c2_old": -0.05, "scatter_old": 0.05, "c2_young": 0.04}
     for name, value in (truth | {"fraction_green": 0.2, "fraction_young": 0.3}).items():
-        found = fit.parameters[name]
+        found = parameters[name]
         assert found.median == pytest.approx(value, abs=3.5 * found.sd)
         assert found.sd < 0.01
+
+
+def test_constant_fractions_bias_the_blue_slope():
+    """On two plain Schechter functions, whose ratio changes with magnitude."""
+    rng, m = np.random.default_rng(0), np.linspace(17.5, 19.9, 2000)
+    blue = rng.random(20_000) < 0.38
+    red_m, blue_m = (plain.schechter(m, each) for each in (20.37, 20.73))
+    red_m, blue_m = (rng.choice(m, len(blue), p=p / p.sum()) for p in (red_m, blue_m))
+    magnitude, (c1, c2, scatter) = (
+        np.where(blue, blue_m, red_m),
+        np.reshape(TRUTH, (2, 3))[1 * blue].T,
+    )
+    sigma = rng.normal(10 ** rng.normal(2.5 + c1 + c2 * (magnitude - 19), scatter), 30)
+    data, pulls = dataset(-0.5 * ((GRID - sigma[:, None]) / 30) ** 2, magnitude, 0.001), []
+    for membership in ("photometry", "constant"):
+        found = fit(Deconvolution(data, COMPONENTS, Form(membership=membership))).parameters[
+            "c2_bc"
+        ]
+        pulls.append((found.median + 0.07) / found.sd)
+    assert abs(pulls[0]) < 3 < -pulls[1]
 
 
 def test_labels_cannot_swap_and_cuts_on_the_observable_are_refused():

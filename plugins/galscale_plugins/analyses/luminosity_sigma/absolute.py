@@ -1,6 +1,7 @@
 """From apparent to absolute magnitudes, in the band as it is seen at `z_ref`: eq. 32."""
 
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,8 @@ def _from_template(z: Floats, band: str, z_ref: float) -> Floats:
     from kcorrect.template import SED
 
     if band not in (known := all_responses()):
-        raise InputError(f"Setting filter: kcorrect has no {band!r}. {suggestion(band, known)}")
+        usual = [name for name in known if not re.fullmatch(r"sdss_.[1-6]", name)]  # single CCDs
+        raise InputError(f"Setting filter: kcorrect has no {band!r}. {suggestion(band, usual)}")
     spectra = SED(str(Path(kcorrect.KCORRECT_DIR, "data/templates/kcorrect-default-v4.fits")))
     (responses := ResponseDict()).load_response(band)
 

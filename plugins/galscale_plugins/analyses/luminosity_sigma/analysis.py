@@ -25,6 +25,7 @@ from galscale import (
     TaskContext,
     TaskRunner,
     resolve_priors,
+    with_error,
 )
 from galscale_plugins.analyses.luminosity_sigma import absolute, cmass, mock, report, sample
 from galscale_plugins.analyses.luminosity_sigma.aperture import Aperture, size_lines
@@ -68,7 +69,8 @@ class LuminositySigma(Analysis[LuminositySigmaConfig]):
         some = data.isel(galaxy=slice(None, None, 1 + len(z) // 2000))
         resolve_priors(replace(whole, data=some).model(), config.priors)
         slices = _slices(works, edges, config)
-        summariser = Summariser(config, slices, Aperture.of(slices, config), whole.form.z_pivot)
+        z_pivot = whole.form.z_pivot if len(works) > 1 else form.z_pivot
+        summariser = Summariser(config, slices, Aperture.of(slices, config), z_pivot)
         return _Plan(config, chosen, whole, works, summariser)
 
     def sections(self, result: Result) -> Iterable[Section]:
@@ -146,15 +148,17 @@ class _Plan(Plan):
             resampled = [found[f"bootstrap {name}"] for name in works]
             shared = [key for key in resampled[0] if all(key in each for each in resampled)]
             groups["bootstrap"] = xr.concat([each[shared] for each in resampled], "slice")
-        if config.unbinned:
+        if config.unbinned and len(works) == 1:  # which is that slice's fit
+            fits = {"unbinned": next(iter(fits.values()))}
+        elif config.unbinned:
             posterior = runner.run({"unbinned": self.whole.posterior})["unbinned"]
             fit = self._fit(self.whole, posterior, "All redshifts at once.")
             # The slices hold the curves already.
             data = fit.observed_data.drop_dims("grid")
-            fits = {
-                "unbinned": replace(fit, observed_data=data, left_out=self.sample.left_out),
-                **fits,
-            }
+            fits = {"unbinned": replace(fit, observed_data=data), **fits}
+        first = next(iter(fits))
+        if len(fits) == 1 or config.unbinned:
+            fits[first] = replace(fits[first], left_out=self.sample.left_out)
         rng = TaskContext("derived", config.seed).rng()
         derived = dict(summariser.derived(table, fits.get("unbinned"), rng))
         notes = (*self._notes(), *_doubts(derived, len(self.sample)))
@@ -172,6 +176,8 @@ class _Plan(Plan):
             "band": config.band,
             "components": list(config.component),
             "left_out": self.sample.left_out,
+            "z_ref": config.z_ref,
+            "mag_pivot": config.mag_pivot,
             "z_pivot": self.summariser.z_pivot,
             "trends": {name: each._asdict() for name, each in trends.items()},
             "sizes": aperture and {"a": aperture.a, "b": aperture.b, "fitted": aperture.fitted},
@@ -199,6 +205,12 @@ class _Plan(Plan):
                 f"Slices of under {config.min_galaxies:,} galaxies were merged, into "
                 f"{', '.join(merged)}."
             )
+        low, high = cmass.MEASURED_RANGE
+        if config.population == "cmass" and not low < self.sample.catalog["z"].median() < high:
+            yield (
+                f"CMASS's luminosity functions and blue fraction were measured at z = {low} to "
+                f"{high}, and are extrapolated to most of these galaxies."
+            )
         if not self.summariser.aperture:
             yield "There are no radii, nor size_a and size_b, so no aperture correction or beta."
         if "modulus" not in slices:
@@ -206,13 +218,15 @@ class _Plan(Plan):
 
 
 def _doubts(derived: Mapping[str, Mapping[str, float]], count: int) -> Iterator[str]:
-    ratios = {name: derived[name]["sd"] / sd for name, (_, sd) in cmass.FOUND.items()}
-    if max(ratios.values()) > 1.5:
+    (slope, slope_sd), (scatter, scatter_sd) = (
+        derived[k].values() for k in ("c2_rs", "scatter_rs")
+    )
+    if slope_sd > abs(slope) / 12 or scatter_sd > scatter / 12:
         yield (
-            f"These {count:,} galaxies constrain little: the errors on c2_rs and scatter_rs are "
-            f"{ratios['c2_rs']:.1f} and {ratios['scatter_rs']:.1f} times those that Montero-Dorta "
-            "et al. (2016) quote for 600,000. How they divide into components rests largely on the "
-            "assumed fractions and the priors."
+            f"These {count:,} galaxies constrain little: the slope is "
+            f"{with_error(slope, slope_sd)} and the scatter {with_error(scatter, scatter_sd)}, "
+            "even taking the luminosity functions and any given fractions as exact. "
+            "Montero-Dorta et al. (2016) had 600,000."
         )
     for name in ("beta_raw", "beta"):
         if name in derived and derived[name]["sd"] > abs(derived[name]["value"]) / 3:

@@ -24,8 +24,12 @@ def size_lines(slices: Sequence[xr.Dataset], pivot: float) -> xr.Dataset:
     for row, data in zip(found, slices, strict=True):
         if (known := data["re_arcsec"].values > 0).mean() >= 0.5:
             x, y = data["photometry"].values[known, 0] - pivot, data["re_arcsec"].values[known]
-            line, covariance = np.polyfit(x, np.log10(y), 1, cov=True)
-            row[:] = *line, *np.sqrt(np.diag(covariance))
+            # In a wide slice, the rise of both with redshift would otherwise pass for a slope.
+            dz = data["z"].values[known] - data["z"].values.mean()
+            design = np.column_stack([x, np.ones(len(x)), *[dz] * bool(np.ptp(dz) > 1e-6)])
+            line, squares = np.linalg.lstsq(design, np.log10(y))[:2]
+            variances = np.diag(np.linalg.pinv(design.T @ design)) * squares.sum() / (len(x) - 3)
+            row[:] = *line[:2], *np.sqrt(variances[:2])
     return xr.Dataset(
         {k: ("slice", v) for k, v in zip(("b", "a", "b_sd", "a_sd"), found.T, strict=True)}
     )

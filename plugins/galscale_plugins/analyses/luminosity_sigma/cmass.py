@@ -20,7 +20,8 @@ COMPONENTS: dict[str, dict[str, Any]] = {
 SIZE_B_ERROR = 0.02
 RED_CUT = 2.35
 """In g - i."""
+MEASURED_RANGE = (0.52, 0.65)
+"""Of the luminosity functions."""
 QUOTED_RANGE = (0.5, 0.7)
 """The redshifts over which the paper quotes means and trends."""
 OMEGA_M, H0 = 0.274, 70
-FOUND = {"c2_rs": (-0.070, 0.006), "scatter_rs": (0.047, 0.004)}

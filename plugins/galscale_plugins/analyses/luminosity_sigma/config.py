@@ -1,15 +1,19 @@
 """Settings of the luminosity-sigma analysis."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from galscale import Config, FitConfig, listed
+from galscale import Config, FitConfig, PriorSetting, listed
 from galscale_plugins.analyses.luminosity_sigma import cmass
 
 
 def _with_slope(given: Any) -> Any:
     return (given, 0) if isinstance(given, int | float) else given
+
+
+def _as_file(given: Any) -> Any:
+    return {"file": given} if isinstance(given, str) else given
 
 
 LinearSetting: TypeAlias = Annotated[tuple[float, float], BeforeValidator(_with_slope)]
@@ -29,8 +33,8 @@ class ComponentConfig(Config):
 class MockConfig(Config):
     c1_rs: float = Field(-0.0547, description="At z = 0.55, before the aperture correction.")
     c1_rs_z: float = Field(0.452, description="Its derivative by redshift.")
-    c2_rs: float = Field(cmass.FOUND["c2_rs"][0], description="The red sequence's slope.")
-    scatter_rs: float = Field(cmass.FOUND["scatter_rs"][0], ge=0, description="Its scatter.")
+    c2_rs: float = Field(-0.070, description="The red sequence's slope.")
+    scatter_rs: float = Field(0.047, ge=0, description="Its scatter.")
     c1_bc: float = Field(-0.14, description="The blue cloud's zero point.")
     c2_bc: float = Field(-0.07, description="Its slope.")
     scatter_bc: float = Field(0.12, ge=0, description="Its scatter.")
@@ -39,6 +43,9 @@ class MockConfig(Config):
 
 class LuminositySigmaConfig(FitConfig):
     ess: int = Field(1000, ge=100, description="Effective draws wanted of each parameter.")
+    priors: dict[str, PriorSetting] = Field(
+        {}, description="Priors by parameter name.", examples=[{"c2_rs": "normal(-0.07, 0.02)"}]
+    )
     preset: Literal["default", "published"] = Field(
         "default", description='"published" follows Montero-Dorta et al. (2016).'
     )
@@ -52,7 +59,9 @@ class LuminositySigmaConfig(FitConfig):
         None, description="Default: the table's, or that of CMASS.", examples=[[0.4, 0.7]]
     )
     z_ref: Positive = Field(
-        cmass.Z_REF, description="Where each [value, slope] holds, and the band is shifted to."
+        cmass.Z_REF,
+        description="Where each [value, slope] holds, and the band is shifted to. Outside CMASS, "
+        "the default is the median redshift.",
     )
     slice_width: Positive = Field(0.01, description="In redshift.")
     min_galaxies: int = Field(1000, ge=30, description="Thinner slices are merged.")
@@ -74,7 +83,9 @@ class LuminositySigmaConfig(FitConfig):
         description="The km/s of sigma_lnl, or its first and last, if the file does not say.",
         examples=[[0, 850]],
     )
-    mag_pivot: float = Field(19.0, description="The apparent magnitude at which c1 holds.")
+    mag_pivot: float = Field(
+        19.0, description="Where c1 holds. Outside CMASS, the default is the median magnitude."
+    )
     abs_mag_pivot: float = Field(-23.0, description="The absolute one, for the zero point.")
     fibre_radius: Positive | None = Field(None, description="In arcsec.", examples=[1.0])
     aperture_exponent: float = Field(0.048, ge=0, description="Of R_e over the fibre's radius.")
@@ -92,7 +103,7 @@ class LuminositySigmaConfig(FitConfig):
     filter: str | None = Field(
         None, description="kcorrect's name for the band, to K-correct.", examples=["decam_z"]
     )
-    k_correction: dict[Literal["file"], str] = Field(
+    k_correction: Annotated[dict[Literal["file"], str], BeforeValidator(_as_file)] = Field(
         {}, description="Or a table with the columns z and k.", examples=[{"file": "k.csv"}]
     )
     fading: float | None = Field(
@@ -104,6 +115,12 @@ class LuminositySigmaConfig(FitConfig):
         examples=[{"rs.m_star": [20.37, 4.425], "bc.m_star": 20.7, "bc.fraction": 0.38}],
     )
     mock: MockConfig = Field(MockConfig(), description="The truth behind `mock` and `--demo`.")
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if self.z_range and self.z_range[0] >= self.z_range[1]:
+            raise ValueError("z_range needs the lower redshift first")
+        return self
 
     @property
     def published(self) -> bool:

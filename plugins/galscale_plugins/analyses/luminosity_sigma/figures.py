@@ -20,7 +20,7 @@ _METHOD_COLOURS = (_RED, _BLUE, "k", _GREEN)
 
 
 def _slice(result: Result, index: int) -> tuple[str, xr.Dataset]:
-    name = [name for name in result.fits if name != "unbinned"][index]
+    name = list(result.fits)[index - result.groups["slices"].sizes["slice"]]
     return name, result.fits[name].observed_data
 
 
@@ -61,11 +61,7 @@ def dispersions(result: Result) -> Plot:
 
 
 def sizes(result: Result) -> Iterator[Plot]:
-    table, found, config = (
-        result.groups["slices"],
-        result.details["sizes"],
-        result.provenance["config"],
-    )
+    table, found = result.groups["slices"], result.details["sizes"]
     if not found["fitted"]:
         return
     figure = new_figure(10, 3.3)
@@ -76,12 +72,17 @@ def sizes(result: Result) -> Iterator[Plot]:
     cloud(left, magnitude, np.log10(data["re_arcsec"].values[known]))
     ends = np.unique(magnitude)
     left.plot(
-        ends, table["a"].values[index] + table["b"].values[index] * (ends - config["mag_pivot"])
+        ends,
+        table["a"].values[index] + table["b"].values[index] * (ends - result.details["mag_pivot"]),
     )
     left.set(xlabel=f"mag_{result.details['band']}", ylabel="log re_arcsec", title=name)
     for axes, key in zip(others, "ab", strict=True):
         _points(axes, result, key, _BLUE)
-        axes.plot(table["z"], found[key][0] + found[key][1] * (table["z"] - config["z_ref"]), "k--")
+        axes.plot(
+            table["z"],
+            found[key][0] + found[key][1] * (table["z"] - result.details["z_ref"]),
+            "k--",
+        )
         axes.set(xlabel="redshift", ylabel=key)
     yield Plot("sizes", figure, "Size against magnitude in one slice, and that line in each slice.")
 
@@ -123,7 +124,7 @@ def methods(result: Result) -> Iterator[Plot]:
         ends = np.array([magnitude.min(), magnitude.max()])
         for method in made:
             c1, c2, _ = lines[index, method]
-            line = 2.5 + c1 + c2 * (ends - result.provenance["config"]["mag_pivot"])
+            line = 2.5 + c1 + c2 * (ends - result.details["mag_pivot"])
             axes.plot(ends, line, **styles[method])
         axes.set(title=name, xlabel=f"mag_{result.details['band']}", ylabel=f"log {_SIGMA}")
         axes.label_outer()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from galscale import Flag, InputError, carried_terms, find_column, text_column
+from galscale import Flag, InputError, carried_terms, find_column, optional_column, text_column
 from galscale_plugins.analyses.luminosity_sigma import cmass
 from galscale_plugins.analyses.luminosity_sigma.config import ComponentConfig, LuminositySigmaConfig
 from galscale_plugins.models.deconvolution.components import Component, Linear
@@ -31,20 +31,38 @@ def completed(
                 "CMASS, add --set population=cmass. If not, state `band`, `fibre_radius` and each "
                 "[component.NAME] with its m_star; see `galscale init luminosity-sigma`."
             )
-        return config.model_copy(update={"population": "own", "band": config.band or "i"})
+        return config.model_copy(update={"population": "own", **_centred(config, catalogs)})
     for name, value in (("band", "i"), ("z_ref", cmass.Z_REF), ("mag_pivot", 19)):
         if getattr(config, name) not in (None, value):
             raise InputError(
                 f"CMASS is described for {name} = {value}. Leave out {name}, or set population = "
                 '"own" and state the components.'
             )
+    for name in (each for each in config.component if each not in cmass.COMPONENTS):
+        raise InputError(
+            f"CMASS has the components rs and bc, and no {name}. For others, set population = "
+            '"own" and state them all.'
+        )
     unset = {k: v for k, v in cmass.SETTINGS.items() if getattr(config, k) is None}
     given = {name: each.model_dump(exclude_unset=True) for name, each in config.component.items()}
     components = {
-        name: ComponentConfig(**cmass.COMPONENTS.get(name, {}) | given.get(name, {}))
-        for name in cmass.COMPONENTS | given
+        name: ComponentConfig(**cmass.COMPONENTS[name] | given.get(name, {}))
+        for name in cmass.COMPONENTS
     }
     return config.model_copy(update={**unset, "population": "cmass", "component": components})
+
+
+def _centred(config: LuminositySigmaConfig, catalogs: Sequence[xr.Dataset]) -> dict[str, object]:
+    """The band, and any pivots that were not set, for a sample that is not CMASS."""
+    found: dict[str, object] = {"band": config.band or "i"}
+    changing = any(c.m_star and c.m_star[1] for c in config.component.values())
+    if changing and "z_ref" not in config.model_fields_set:
+        raise InputError("m_star changes with redshift, so give z_ref, where its value holds.")
+    for name, column, places in (("z_ref", "z", 2), ("mag_pivot", f"mag_{found['band']}", 1)):
+        values = np.concatenate([optional_column(each, column) for each in catalogs])
+        if name not in config.model_fields_set and len(values := values[values > 0]):
+            found[name] = round(float(np.median(values)), places)
+    return found
 
 
 def components_of(config: LuminositySigmaConfig) -> dict[str, Component]:

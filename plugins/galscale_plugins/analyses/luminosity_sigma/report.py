@@ -20,11 +20,11 @@ def sections(result: Result) -> Iterator[Section]:
     yield Section("Against redshift", [figures.parameters(result), *_trends(result)])
     if sizes := details["sizes"]:
         (a, a_z), (b, b_z) = sizes["a"], sizes["b"]
-        config = result.provenance["config"]
         text = (
-            f"The mean log re_arcsec is a + b (m - {config['mag_pivot']:g}), with a = {a:.3f} "
-            f"{a_z:+.3f} dz and b = {b:.3f} {b_z:+.3f} dz, where dz = z - {config['z_ref']:g}. "
-            f"These were {'fitted to the radii' if sizes['fitted'] else 'assumed'}."
+            f"The mean log re_arcsec is a + b (m - {result.details['mag_pivot']:g}), with a = "
+            f"{a:.3f} {a_z:+.3f} dz and b = {b:.3f} {b_z:+.3f} dz, where dz = z - "
+            f"{result.details['z_ref']:g}. These were "
+            f"{'fitted to the radii' if sizes['fitted'] else 'assumed'}."
         )
         yield Section("Aperture correction", [text, *figures.sizes(result)])
     yield Section("Four methods", [*_methods(result), *figures.methods(result)])
@@ -51,7 +51,7 @@ def _meanings(result: Result) -> Iterator[str]:
     )
     yield (
         "scatter_resolution is the scatter recovered from simulations of one typical slice, with "
-        "one population and its median error. Its sd is the finest difference that a slice can see."
+        "one population and its median error. Its sd is a lower bound on a slice's error."
     )
 
 
@@ -97,7 +97,7 @@ def _absolute(result: Result) -> Iterator[str]:
     config, source = result.provenance["config"], result.details["k_correction"]
     if not config["k_correction"]:
         source = f"kcorrect's passive template in the filter {source}, which does not evolve"
-    yield f"K-corrections to z = {config['z_ref']:g} come from {source}."
+    yield f"K-corrections to z = {result.details['z_ref']:g} come from {source}."
     if passive := result.details["passive_fading"]:
         gain = passive["delta_chi2"]
         yield (

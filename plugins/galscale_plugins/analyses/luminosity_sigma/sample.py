@@ -120,18 +120,19 @@ def _one_table(config: LuminositySigmaConfig, catalog: xr.Dataset) -> Sample:
 def _check_magnitudes(
     config: LuminositySigmaConfig, catalog: xr.Dataset, magnitude: Floats, z: Floats
 ) -> None:
-    for name, component in config.component.items():
+    for name, component in config.component.items() if len(z) else ():
         assert component.m_star is not None
         m_star = component.m_star[0] + component.m_star[1] * (z - config.z_ref)
-        if len(z) and abs(gap := np.median(magnitude - m_star)) > 4:
+        if abs(gap := np.median(magnitude - m_star)) > 4:
             raise InputError(
                 f"{source_of(catalog)}: mag_{config.band} is typically {abs(gap):.3g} from the "
-                f"m_star of {name}. Both must be apparent magnitudes."
+                f"m_star of {name}. Both must be apparent magnitudes, with m_star at z_ref = "
+                f"{config.z_ref:g}."
             )
-        if (magnitude < m_star - 7).any():
+        if (wild := (magnitude < m_star - 7) | (magnitude > np.median(magnitude) + 4)).any():
             raise InputError(
-                f"{source_of(catalog)}: no galaxy of {name} is as bright as mag_{config.band} = "
-                f"{magnitude.min():g}. Correct that value, or leave it blank."
+                f"{source_of(catalog)}: mag_{config.band} = {magnitude[wild][0]:g} is far from "
+                "the rest of the sample. Correct that value, or leave it blank."
             )
 
 
@@ -144,6 +145,10 @@ def _dispersions(
     if measured.any() and not 20 < (typical := np.median(sigma[measured])) < 1000:
         raise InputError(
             f"{source_of(catalog)}: sigma is typically {typical:.3g}. Give it in km/s."
+        )
+    if measured.any() and (typical := np.median(error[measured])) < 0.5:
+        raise InputError(
+            f"{source_of(catalog)}: sigma_err is typically {typical:.2g}, not in km/s."
         )
     if config.population == "cmass":  # the pipeline's ceiling marks a failure
         measured &= sigma != SIGMA_GRID[-1]
@@ -190,6 +195,7 @@ def _grid(
 
 def _tidied(curves: Floats, catalog: xr.Dataset) -> Floats:
     """With peaks at 0, a floor for minus infinity, and NaN throughout if flat or incomplete."""
+    linear = not (curves < 0).any() and np.median(curves[:5000, -1]) < 1e-3  # L fades to zero
     with np.errstate(invalid="ignore"):
         curves -= curves.max(axis=1, keepdims=True)
     lowest = curves.min(axis=1)
@@ -199,9 +205,8 @@ def _tidied(curves: Floats, catalog: xr.Dataset) -> Floats:
         )
     curves[~(lowest < 0)] = np.nan
     known = curves[np.flatnonzero(lowest < 0)[:5000]]
-    if len(known) and (
-        np.median(known.argmax(axis=1)) in (0, known.shape[1] - 1) or known.min() >= -1
-    ):
+    ends = (0, curves.shape[1] - 1)
+    if len(known) and (linear or np.median(known.argmax(axis=1)) in ends):
         raise InputError(
             f"{source_of(catalog)}: sigma_lnl does not look like ln L, which is -chi2 / 2."
         )

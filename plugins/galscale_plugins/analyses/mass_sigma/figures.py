@@ -2,28 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from galscale import Fit, Floats, Plot, new_figure
+from galscale import Fit, Plot, new_figure
 from galscale_plugins.analyses.mass_sigma import paper
 from galscale_plugins.analyses.mass_sigma.derived import REFERENCE_MASS, Evolution
+from galscale_plugins.analyses.relation.report import band
 from galscale_plugins.models.relation.data import Galaxies
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MASS_LABEL = "log stellar mass"
 _SIGMA_LABEL = "log \N{GREEK SMALL LETTER SIGMA}, km/s"
 _MOST_POINTS = 3000
-
-
-def band(axes: "Axes", x: Floats, draws: Floats, colour: Any, **style: Any) -> None:
-    """The median of the draws at each x, within their central 68%."""
-    low, middle, high = np.quantile(draws[:, :: 1 + draws.shape[1] // 3000], [0.16, 0.5, 0.84], 1)
-    axes.plot(x, middle, color=colour, **style)
-    axes.fill_between(x, low, high, color=colour, alpha=0.22, lw=0)
 
 
 def redshifts(fit: Fit) -> list[float]:

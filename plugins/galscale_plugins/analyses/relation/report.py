@@ -1,7 +1,7 @@
 """The relation's figures and report sections."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -41,6 +41,13 @@ def check_section(fit: Fit) -> Section:
         [[str(n), round(float(v), 1)] for n, v in rows],
     )
     return Section("Posterior-predictive check", [text, table, _predictive(fit)])
+
+
+def band(axes: "Axes", x: Floats, draws: Floats, colour: Any, **style: Any) -> None:
+    """The median of the draws at each x, within their central 68%."""
+    low, middle, high = np.quantile(draws[:, :: 1 + draws.shape[1] // 3000], [0.16, 0.5, 0.84], 1)
+    axes.plot(x, middle, color=colour, **style)
+    axes.fill_between(x, low, high, color=colour, alpha=0.22, lw=0)
 
 
 def cloud(axes: "Axes", x: Floats, y: Floats) -> None:

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from galscale import Floats
-from galscale_plugins.models.vector_math import exp, extremes, inline, kernel, log
+from galscale import Floats, inline, kernel
+from galscale_plugins.models.vector_math import exp, extremes, log
 
 _LN10 = math.log(10)
 _TINY = 1e-280

@@ -9,9 +9,8 @@ import math
 
 import numpy as np
 
-from galscale import Floats, Prior, Uniform, weighted_sd
+from galscale import Floats, Prior, Uniform, inline, weighted_sd
 from galscale_plugins.models.relation.data import Galaxies
-from galscale_plugins.models.vector_math import inline
 
 LINE = ("intercept", "slope", "scatter")
 EVOLUTION = ("zeta", "eta", "xi")

@@ -17,9 +17,9 @@ import math
 
 import numpy as np
 
-from galscale import Floats
+from galscale import Floats, inline, kernel
 from galscale_plugins.models.relation.line import evolve
-from galscale_plugins.models.vector_math import exp, inline, kernel, log
+from galscale_plugins.models.vector_math import exp, log
 
 Grid = tuple[float, float, float]
 

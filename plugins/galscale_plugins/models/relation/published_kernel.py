@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from galscale import Floats
+from galscale import Floats, inline, kernel
 from galscale_plugins.models.relation.line import evolve
-from galscale_plugins.models.vector_math import exp, inline, kernel, log, normal_cdf
+from galscale_plugins.models.vector_math import exp, log, normal_cdf
 
 _NEGLIGIBLE = 1e-7
 _MOST_NODES = 2000

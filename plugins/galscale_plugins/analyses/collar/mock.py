@@ -1,0 +1,66 @@
+"""A mock like the sample of Liu et al. (2025). Its masses, indices and scatter are our choices."""
+
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from galscale import Floats, LowerLimit, MockRecipe, Term, UpperLimit
+from galscale_plugins.analyses.collar.config import LOWEST_MASS, PIVOT, Z_RANGE, MockConfig
+from galscale_plugins.models.relation.data import epoch_of
+from galscale_plugins.observables.collar import SersicCollar, enclosed
+from galscale_plugins.selections.cuts import Cuts
+
+Z_PIVOT, _FAINTEST = 0.3, 19.65
+_CUTS: dict[str, list[Term]] = {
+    "collar": [UpperLimit("mag_r", _FAINTEST), LowerLimit("log_m10", "log_m10_min")],
+    "flux": [UpperLimit("mag_r", _FAINTEST)],
+    "total": [LowerLimit("log_mstar", 11.2)],
+}
+
+
+def recipe(config: MockConfig) -> MockRecipe:
+    truth = config.model_dump(exclude={"cut", "mass_err"})
+    population, noise = partial(_population, config), partial(_noise, config)
+    return MockRecipe(population, noise, Cuts(*_CUTS[config.cut]), 5690, truth)
+
+
+def _complete_above(z: Floats) -> Floats:
+    """Eq. 10, whose logarithm is natural."""
+    return 0.87 * np.log(z) + 11.74
+
+
+def _population(config: MockConfig, n: int, rng: np.random.Generator) -> xr.Dataset:
+    z = np.cbrt(rng.uniform(Z_RANGE[0] ** 3, Z_RANGE[1] ** 3, n))
+    mass = 10.7 + np.log10(rng.gamma(1.5, size=n))  # a Schechter function
+    above, epoch = mass - PIVOT, epoch_of(z, Z_PIVOT)
+    mean = (
+        config.intercept
+        + config.slope * above
+        + (config.zeta_mu + config.zeta_beta * above) * epoch
+    )
+    gamma, index = rng.normal(mean, config.scatter).clip(0.3, 1.995), rng.lognormal(1.4, 0.25, n)
+    log_radius = np.zeros(n)  # of the aperture, in half-light radii
+    for _ in range(12):
+        share, s, bend = enclosed(np.exp(log_radius), index)
+        log_radius += (np.log((2 - gamma) / s) * s / bend).clip(-1, 1)
+    columns = {
+        "z": z,
+        "re_kpc": 10 / np.exp(log_radius),
+        "sersic_n": index,
+        "true_log_mstar": mass - np.log10(share),
+        "true_log_m10": mass,
+    }
+    return xr.Dataset({name: ("galaxy", each) for name, each in columns.items()})
+
+
+def _noise(config: MockConfig, true: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
+    z, mass = true["z"].values, true["true_log_mstar"].values
+    error = config.mass_err * rng.normal(1, 0.1, len(z))
+    columns = {"log_mstar": rng.normal(mass, error), "log_mstar_err": error}
+    if config.cut != "total":
+        columns["mag_r"] = _FAINTEST - 2.5 * (rng.normal(mass, 0.06) + 0.25 - _complete_above(z))
+    if config.cut == "collar":
+        columns["log_m10_min"] = np.maximum(_complete_above(z), LOWEST_MASS)
+    observed = xr.Dataset({name: ("galaxy", each) for name, each in columns.items()}).assign(true)
+    return SersicCollar().derive(observed).drop_vars("gamma10_err")

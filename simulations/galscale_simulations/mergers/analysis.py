@@ -1,0 +1,109 @@
+"""`merger measure` as an analysis, so that its results are stored and reported like any other."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import xarray as xr
+
+from galscale import (
+    Analysis,
+    Findings,
+    InputError,
+    Plan,
+    Registry,
+    Result,
+    Section,
+    TaskContext,
+    TaskRunner,
+    find_column,
+    optional_column,
+    read_catalog,
+    require_column,
+    text_column,
+)
+from galscale_simulations.mergers import report
+from galscale_simulations.mergers.changes import measure_run
+from galscale_simulations.mergers.config import MeasureConfig
+from galscale_simulations.snapshots.read import files_of
+
+_ROLES = ("initial", "remnant", "control")
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    sources: Mapping[str, str]
+    """By role."""
+    xi: float | None = None
+
+
+class MergerMeasure(Analysis[MeasureConfig]):
+    """What dry mergers do to the 10 kpc collar. This is what `merger measure` runs."""
+
+    config_type = MeasureConfig
+
+    def plan(
+        self, config: MeasureConfig, catalogs: Sequence[xr.Dataset], registry: Registry
+    ) -> Plan:
+        sources = {role: path for role in _ROLES if (path := getattr(config, role))}
+        if catalogs or (sources if config.manifest else not sources.keys() >= set(_ROLES[:2])):
+            raise InputError("Give two snapshots, INITIAL and REMNANT, or else --manifest.")
+        runs = _listed(Path(config.manifest)) if config.manifest else [Run("merger", sources)]
+        paths = [each for run in runs for each in run.sources.values()]
+        files = dict.fromkeys(file for path in paths for file in files_of(path))
+        return _Plan(config, runs, [*files, *map(Path, filter(None, [config.manifest]))])
+
+    def sections(self, result: Result) -> Iterable[Section]:
+        return report.sections(result)
+
+
+def _listed(manifest: Path) -> list[Run]:
+    """Its paths are relative to itself."""
+    table = read_catalog(manifest, text=[*_ROLES, "name"])
+    require_column(table, "initial"), require_column(table, "remnant")
+    columns = {k: text_column(table, n) for k in (*_ROLES, "name") if (n := find_column(table, k))}
+    runs = []
+    for row, xi in enumerate(optional_column(table, "xi")):
+        cells = {key: str(column[row]) for key, column in columns.items() if column[row]}
+        if not cells.keys() >= set(_ROLES[:2]):
+            raise InputError(f"{manifest}, row {row + 1}: give both initial and remnant.")
+        paths = {
+            k: str(manifest.parent / Path(cells[k]).expanduser()) for k in _ROLES if k in cells
+        }
+        runs.append(Run(cells.get("name", cells["remnant"]), paths, float(xi) if xi > 0 else None))
+    if not runs:
+        raise InputError(f"{manifest} lists no runs.")
+    return runs
+
+
+def _measure(run: Run, config: MeasureConfig, context: TaskContext) -> xr.Dataset:
+    rows, images = measure_run(run.sources, config)
+    rows = [{"name": run.name, "xi": run.xi or 10 ** r["delta_log_mstar"] - 1, **r} for r in rows]
+    return xr.Dataset({"image": (("panel", "y", "x"), images)}, attrs={"rows": json.dumps(rows)})
+
+
+@dataclass(frozen=True)
+class _Plan(Plan):
+    config: MeasureConfig
+    runs: Sequence[Run]
+    files: Sequence[Path] = ()
+
+    def describe(self) -> Iterator[str]:
+        yield from (f"{run.name}: {', '.join(run.sources.values())}" for run in self.runs)
+
+    def execute(self, runner: TaskRunner) -> Findings:
+        tasks = {
+            f"run {i}": partial(_measure, run, self.config) for i, run in enumerate(self.runs, 1)
+        }
+        found = list(runner.run(tasks).values())
+        rows = [row for each in found for row in json.loads(each.attrs["rows"])]
+        changes = {k: v for k, v in rows[0].items() if f"{k}_err" in rows[0] and len(rows) == 1}
+        derived = {name: {"value": v, "sd": rows[0][f"{name}_err"]} for name, v in changes.items()}
+        caption = report.caption(rows, self.config)
+        notes = tuple(dict.fromkeys(note for row in rows for note in row["warnings"]))
+        return Findings(
+            {}, derived, caption, notes, {"runs": rows}, {"images": found[0].drop_attrs()}
+        )

@@ -1,0 +1,75 @@
+"""`galscale merger`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import galscale
+from galscale import cli
+
+app = typer.Typer(
+    help="Dry mergers in N-body snapshots.", no_args_is_help=True, rich_markup_mode=None
+)
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+@app.command()
+def measure(
+    initial: Annotated[
+        str | None, typer.Argument(metavar="INITIAL", help="The main galaxy, or the separate pair.")
+    ] = None,
+    remnant: Annotated[str | None, typer.Argument(metavar="REMNANT")] = None,
+    re_kpc: Annotated[list[float] | None, _option("N", "Rescale to this initial size.")] = None,
+    log_mstar: Annotated[float | None, _option("N", "Rescale to this initial mass.")] = None,
+    length_kpc: Annotated[float | None, _option("N", "The files' unit of length.")] = None,
+    mass_msun: Annotated[float | None, _option("N", "The files' unit of mass.")] = None,
+    control: Annotated[str | None, _option("FILE", "The galaxy left alone, to subtract.")] = None,
+    manifest: Annotated[str | None, _option("FILE", "A table of many runs.")] = None,
+    stars: Annotated[str | None, _option("TYPES", "The stars' types, as in 2,4.")] = None,
+    line_of_sight: Annotated[
+        str | None, _option("AXIS", "x, y, z or a vector. Default: z.")
+    ] = None,
+    views: Annotated[int | None, _option("N", "Average over this many directions.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    out: Annotated[Path | None, _option("DIR", "Write the report, figures and tables.")] = None,
+    assignments: cli.Set = None,
+    jobs: cli.Jobs = None,
+    resume: cli.Resume = False,
+    overwrite: cli.Overwrite = False,
+) -> None:
+    """Measure what a merger did to the mass and slope within 10 kpc."""
+    from galscale_simulations.mergers import report
+
+    settings = cli.settings_from(
+        assignments,
+        initial=initial,
+        remnant=remnant,
+        control=control,
+        manifest=manifest,
+        re_kpc=re_kpc or None,
+        log_mstar=log_mstar,
+        length_kpc=length_kpc,
+        mass_msun=mass_msun,
+        stars=stars,
+        line_of_sight=line_of_sight,
+        views=views,
+    )
+    result = galscale.run(
+        "merger-measure", settings, out=out, jobs=jobs, resume=resume, overwrite=overwrite
+    )
+    rows = result.details["runs"]
+    if as_json:
+        typer.echo(json.dumps(rows[0] if len(rows) == 1 else {"runs": rows}, indent=2))
+        for note in result.notes:
+            typer.echo(f"Warning: {note}", err=True)
+    else:
+        tables = [report.snapshot_table(rows), *[report.brief_table(rows)] * (len(rows) > 1)]
+        ending = [f"Outputs are in {result.directory}"] * bool(out)
+        typer.echo("\n\n".join(map(str, [*tables, result, *ending])))
+    if not all(row["merged"] for row in rows):
+        raise typer.Exit(cli.NOT_CONVERGED)

@@ -1,0 +1,1 @@
+"""Reading N-body snapshots, and measuring the galaxies in them."""
