@@ -66,13 +66,17 @@ def papers_recipe(legac):
     return zeta, nested.results.logz[-1] - np.log(allowed), nested.results.logzerr[-1]
 
 
-def speed():
+def nine_fits():
     with tempfile.TemporaryDirectory() as folder:
         demo = [PROGRAM, "run", "mass-sigma", "--demo", "--out", folder, "--overwrite"]
         timed([*demo, "--no-report"])
         for options in (["--no-report"], ["--no-report", "--set", "preset=published"], []):
             seconds = [timed([*demo, *options, "--seed", str(seed)])[0] for seed in range(3)]
             print(f"Nine fits, {' '.join(options) or 'with the report'}: {np.round(seconds, 1)} s")
+
+
+def speed():
+    nine_fits()
     mock = galscale.mock("mass-sigma")
     legac = mock.isel(galaxy=mock["survey"].values == "mock-legac")
     legac = legac.assign(

@@ -100,8 +100,8 @@ def test_a_pair_is_split_at_the_start_and_flagged_at_the_end(cli, tmp_path):
     main, satellite = dehnen(20_000, truncation=30), 0.4 * dehnen(4000, 1, truncation=30)
     for name, parts in {
         "alone": [main],
-        "pair": [satellite + [150, 20, 0], main],
-        "close": [main, satellite + [4, 1, 0]],
+        "pair": [satellite + np.array([150, 20, 0]), main],
+        "close": [main, satellite + np.array([4, 1, 0])],
         "merged": [main, 4 * satellite],
     }.items():
         np.savetxt(

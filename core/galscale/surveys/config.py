@@ -47,7 +47,7 @@ class ColumnRule(Config):
 
 def listed(given: Any) -> Any:
     """For a setting that takes a list: one item stands for a list of it."""
-    return [given] if isinstance(given, str | dict) else given
+    return [given] if isinstance(given, str | dict | int | float) else given
 
 
 def _filters(given: Any) -> Any:

@@ -51,6 +51,22 @@ def find_layout(text: str) -> Layout:
     raise InputError(problem)
 
 
+def layout_of_words(text: str) -> Layout:
+    """For a table that need hold no number, such as a list of files. Its names come first."""
+    lines = [
+        line for line in text.split("\n") if line.strip(' \t,;|"') and not _RULE.fullmatch(line)
+    ]
+    rows = [line for line in lines if not _is_comment(line)]
+    for delimiter in _DELIMITERS if rows else ():
+        count = len(split_line(rows[-1], delimiter))
+        for index, line in enumerate(lines if count > 1 else ()):
+            names = split_line(line.lstrip("# "), delimiter)
+            if len(names) == count and all(map(str.isidentifier, names[:2])):
+                rows = [each for each in lines[index + 1 :] if not _is_comment(each)]
+                return Layout(delimiter, names, rows)
+    raise InputError("no line names two or more columns. Add a header line")
+
+
 def _is_comment(line: str) -> bool:
     return line.lstrip().startswith("#") and not line.lstrip().startswith("#N/A")
 

@@ -14,7 +14,7 @@ from astropy.table import Table
 from galscale.errors import InputError
 from galscale.selection import carried_terms
 from galscale.tables import binary
-from galscale.tables.text import read_text
+from galscale.tables.text import EVERY_COLUMN, read_text
 from galscale.tables.values import plain, split_errors
 from galscale.tables.write import to_table
 
@@ -33,7 +33,8 @@ def read_catalog(
 
     Only `id` and those of `columns` that exist are kept, matched without regard to case or
     padding; a function is asked about each name in lower case. `id` and the columns in `text` are
-    never parsed as numbers. Blank numbers become NaN. The attributes give the `source` and the
+    never parsed as numbers; `"*"` there stands for all, in a table that need hold no numbers.
+    Blank numbers become NaN. The attributes give the `source` and the
     names of all its `columns`.
     """
     as_text = {_folded(name) for name in [*text, "id"]}
@@ -44,12 +45,15 @@ def read_catalog(
         chosen = columns is None or (callable(columns) and columns(_folded(name)))
         return chosen or _folded(name) in names
 
-    catalog = _read(source, wanted, lambda name: _folded(name) in as_text)
+    def is_text(name: str) -> bool:
+        return EVERY_COLUMN in as_text or _folded(name) in as_text
+
+    catalog = _read(source, wanted, is_text)
     # The likelihood needs the limits and weights that the file's own selection refers to.
     needed = {_folded(name) for term in carried_terms(catalog) for name in term.modelled}
     if columns is not None and not needed <= names:
         names |= needed
-        return _read(source, wanted, lambda name: _folded(name) in as_text)
+        return _read(source, wanted, is_text)
     return catalog
 
 

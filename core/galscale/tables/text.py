@@ -8,7 +8,9 @@ from astropy.io import ascii as astropy_ascii
 from astropy.table import Table
 
 from galscale.errors import InputError
-from galscale.tables.layout import find_layout, split_line
+from galscale.tables.layout import find_layout, layout_of_words, split_line
+
+EVERY_COLUMN = "*"
 
 
 def read_text(text: str, wanted: Callable[[str], bool], is_text: Callable[[str], bool]) -> Table:
@@ -17,7 +19,7 @@ def read_text(text: str, wanted: Callable[[str], bool], is_text: Callable[[str],
         return Table.read(text.splitlines(), format="ascii.ecsv")
     if "Byte-by-byte Description" in text[:20_000] and not text.startswith("#"):
         return Table.read(text.splitlines(), format="ascii.cds")
-    delimiter, names, rows = find_layout(text)
+    delimiter, names, rows = (layout_of_words if is_text(EVERY_COLUMN) else find_layout)(text)
     keys = [f"c{i}" for i in range(len(names))]
     chosen = {key: name for key, name in zip(keys, names, strict=True) if name and wanted(name)}
     if twice := [name for name, count in Counter(chosen.values()).items() if count > 1]:

@@ -62,7 +62,7 @@ class MergerMeasure(Analysis[MeasureConfig]):
 
 def _listed(manifest: Path) -> list[Run]:
     """Its paths are relative to itself."""
-    table = read_catalog(manifest, text=[*_ROLES, "name"])
+    table = read_catalog(manifest, text=["*"])
     require_column(table, "initial"), require_column(table, "remnant")
     columns = {k: text_column(table, n) for k in (*_ROLES, "name") if (n := find_column(table, k))}
     runs = []

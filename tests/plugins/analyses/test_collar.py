@@ -8,6 +8,7 @@ from scipy import integrate, special
 import galscale
 from galscale.testing import ObservableContract
 from galscale_plugins.observables.collar import SersicCollar, log_b
+from reference import downloads
 
 QUICK = {"ess": 300, "jobs": 1, "progress": False, "pivot": 11.04, "bins": 1}
 FIVE = ["z", "log_mstar", "log_mstar_err", "re_kpc", "sersic_n"]
@@ -89,6 +90,18 @@ def test_a_flux_limit_becomes_a_limit_in_collar_mass():
     mock = galscale.mock("collar", n=20_000, mock={"cut": "flux"})
     result = run(mock[[*FIVE, "mag_r"]].drop_attrs())
     assert "99% completeness" in result.notes[0]
+    assert np.abs(pulls(result)).max() < 3.5
+
+
+def test_gama_downloads_with_sersic_fits(tmp_path):
+    """The reader's few mock rows, repeated with other masses and sizes."""
+    rows = galscale.catalog("gama-kids", downloads.gama(tmp_path)).catalog
+    mock = galscale.mock("collar", n=3000, mock={"cut": "flux"})
+    table = rows.isel(galaxy=np.arange(3000) % rows.sizes["galaxy"])
+    table = table.drop_vars(["ra", "dec", "re_kpc_err", "sersic_n_err"], errors="ignore")
+    table = table.assign({name: mock[name] for name in ("id", "mag_r", *FIVE)})
+    result = run(table.assign(log_mstar_min=0 * mock["z"] + 11.3))
+    assert [note.count("mag_r < 19.65") for note in result.notes] == [1]
     assert np.abs(pulls(result)).max() < 3.5
 
 

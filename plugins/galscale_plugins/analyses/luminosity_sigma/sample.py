@@ -195,7 +195,7 @@ def _grid(
 
 def _tidied(curves: Floats, catalog: xr.Dataset) -> Floats:
     """With peaks at 0, a floor for minus infinity, and NaN throughout if flat or incomplete."""
-    linear = not (curves < 0).any() and np.median(curves[:5000, -1]) < 1e-3  # L fades to zero
+    linear = not (curves < 0).any() and 2 * (curves[:, -1] < 1e-3).sum() > len(curves)  # L itself
     with np.errstate(invalid="ignore"):
         curves -= curves.max(axis=1, keepdims=True)
     lowest = curves.min(axis=1)
