@@ -23,6 +23,7 @@ from galscale_plugins.samplers.product import Product, blocks_of, slices_through
 from galscale_plugins.samplers.proposal import Proposal
 
 _BATCH = 1024
+_PILOT = 128
 _ROUNDS = 12
 _MOST_COMPONENTS = 16
 _GOOD_EFFICIENCY = 0.45
@@ -60,11 +61,19 @@ def learn_proposal(target: Target, goal: Goal, context: TaskContext) -> Proposal
     return Product(peaks[0], slices, factors)
 
 
+def _good_as_it_is(proposal: Proposal, target: Target, rng: np.random.Generator) -> bool:
+    z = proposal.draw(_PILOT, rng)
+    weights = _relative(target.log_posterior(z) - proposal.log_density(z))
+    return effective_size(weights) > 0.65 * _PILOT
+
+
 def _learn_mixture(
     target: Target, peaks: Sequence[Peak], goal: Goal, context: TaskContext
 ) -> Proposal:
     """Start from the peaks, and refit to the weighted draws for as long as that pays."""
     proposal = Proposal.around(peaks)
+    if goal.ess <= _BATCH and _good_as_it_is(proposal.guarded(), target, context.rng("pilot")):
+        return proposal  # learning would cost as much as the draws
     tried: list[Proposal] = []
     z, heights, worst = np.empty((0, target.dimension)), np.empty(0), 1.0
     drawn_from = np.empty(0)

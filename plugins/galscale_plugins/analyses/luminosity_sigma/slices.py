@@ -12,7 +12,8 @@ from galscale_plugins.analyses.luminosity_sigma import cmass
 from galscale_plugins.analyses.luminosity_sigma.sample import scaled_weights
 from galscale_plugins.models.deconvolution.components import Component
 from galscale_plugins.models.deconvolution.model import Deconvolution, Form
-from galscale_plugins.samplers.peaks import climb, find_peaks
+from galscale_plugins.samplers.bootstrap import resampled_peaks
+from galscale_plugins.samplers.peaks import find_peaks
 
 METHODS = ("deconvolution", "one population", "best fits, red", "best fits, all")
 """Those of section 7.2."""
@@ -66,14 +67,8 @@ class Work:
     def bootstrap(self, resamples: int, context: TaskContext) -> xr.Dataset:
         """The peak of the posterior in each resample of the galaxies."""
         model = self.model()
-        priors, size = self._settings(model).priors, self.data.sizes["galaxy"]
-        target = Target(model, priors)
-        whole, peaks = find_peaks(target, context)[0], []
-        for number in range(resamples):
-            counts = np.bincount(context.rng(number).integers(size, size=size), minlength=size)
-            resampled = Target(model.reweighted(counts), priors)
-            peaks.append(climb(resampled, whole.position, whole.axes).position)
-        values = target.from_normal(np.array(peaks)).T
+        target = Target(model, self._settings(model).priors)
+        values = np.transpose(list(resampled_peaks(target, model.reweighted, resamples, context)))
         return xr.Dataset({k: ("resample", v) for k, v in zip(target.names, values, strict=True)})
 
     def simpler_methods(self, context: TaskContext) -> xr.Dataset:

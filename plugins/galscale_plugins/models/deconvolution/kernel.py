@@ -14,9 +14,9 @@ from galscale_plugins.models.vector_math import exp, extremes, log
 
 _LN10 = math.log(10)
 _TINY = 1e-280
-_DEPTH = 13.5
+_DEPTH = 12.0
 """Nodes this far below the integrand's peak, in ln, are left out."""
-_STEP = 1.1
+_STEP = 1.25
 """In standard deviations of the integrand."""
 _RUN = 12
 """Nodes between fresh starts of the Gaussian's recurrence."""
