@@ -9,8 +9,9 @@ from typing import NamedTuple
 from galscale.errors import InputError
 
 _DELIMITERS = ("\t", ";", "|", ",", " ")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _RULE = re.compile(r"[-=+|;,\s]*-{3}[-=+|;,\s]*")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 _HEAD = 400
 
 
@@ -68,7 +69,7 @@ def layout_of_words(text: str) -> Layout:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith("#") and not line.lstrip().startswith("#N/A")
+    return line.lstrip().startswith("#") and not _SPREADSHEET_ERROR.match(line.lstrip())
 
 
 def _is_note(line: str, delimiter: str) -> bool:

@@ -64,6 +64,8 @@ def _listed(manifest: Path) -> list[Run]:
     """Its paths are relative to itself."""
     table = read_catalog(manifest, text=["*"])
     require_column(table, "initial"), require_column(table, "remnant")
+    if not table.sizes["galaxy"]:
+        raise InputError(f"{manifest} lists no runs.")
     columns = {k: text_column(table, n) for k in (*_ROLES, "name") if (n := find_column(table, k))}
     runs = []
     for row, xi in enumerate(optional_column(table, "xi")):
@@ -74,8 +76,6 @@ def _listed(manifest: Path) -> list[Run]:
             k: str(manifest.parent / Path(cells[k]).expanduser()) for k in _ROLES if k in cells
         }
         runs.append(Run(cells.get("name", cells["remnant"]), paths, float(xi) if xi > 0 else None))
-    if not runs:
-        raise InputError(f"{manifest} lists no runs.")
     return runs
 
 

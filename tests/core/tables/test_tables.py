@@ -124,3 +124,8 @@ def test_written_catalogues_read_back(tmp_path, suffix):
         assert again["x_min"].equals(mock["x_min"])
     with pytest.raises(InputError, match="exists"):
         galscale.write_catalog(mock, path)
+
+
+def test_no_row_passes_for_a_title_or_a_comment(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x,y\n\u22121.5,\u22122\n#DIV/0!,3\n4,5\n", "utf-8")
+    assert galscale.number_column(galscale.read_catalog(path), "y").tolist() == [-2, 3, 5]
