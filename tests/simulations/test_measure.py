@@ -1,5 +1,6 @@
 import hashlib
 import json
+import warnings
 
 import h5py
 import numpy as np
@@ -124,6 +125,22 @@ def test_a_pair_is_split_at_the_start_and_flagged_at_the_end(cli, tmp_path):
     )
     responses = galscale.read_catalog(tmp_path / "run/tables/responses.ecsv")
     assert responses["delta_gamma10"].values[0] == pair["delta_gamma10"]
+
+
+def test_galaxies_with_cores_are_told_apart():
+    main, other = plummer(10_000)[0], plummer(10_000, seed=1)[0]
+    for companion in (other + np.array([4, 0, 0]), 0.3 * dehnen(2000) + np.array([2.5, 0, 0])):
+        assert not measure(table(main), table(np.vstack([main, companion])), re_kpc=8.5)["merged"]
+    assert all(measure(table(plummer(5000, s)[0]), re_kpc=8.5)["merged"] for s in range(10))
+
+
+def test_a_pynbody_snapshot_keeps_its_disc(real_data):
+    import pynbody
+
+    path = real_data("snapshots/C10.hdf5")
+    with warnings.catch_warnings(action="ignore"):
+        found = measure(pynbody.load(str(path)), path, re_kpc=8.5)
+    assert found["delta_gamma10"] == 0
 
 
 def test_lines_of_sight():

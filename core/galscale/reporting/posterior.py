@@ -47,6 +47,8 @@ def corner_plot(name: str, fits: Mapping[str, Fit], parameters: Sequence[str] = 
             quiet=True,
         )
     if len(fits) > 1:
+        for axes in figure.axes[:: len(varied) + 1]:  # corner scales them to the last fit alone
+            axes.set_ylim(0, 1.1 * axes.dataLim.ymax)
         figure.legend(
             [Patch(color=f"C{i}") for i in range(len(fits))], list(fits), loc="upper right"
         )

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from galscale import (
     optional_column,
     read_catalog,
     require_column,
+    suggestion,
     text_column,
 )
 from galscale_simulations.mergers import report
@@ -64,6 +66,9 @@ def _listed(manifest: Path) -> list[Run]:
     """Its paths are relative to itself."""
     table = read_catalog(manifest, text=["*"])
     require_column(table, "initial"), require_column(table, "remnant")
+    for name in (str(each).lower() for each in table):
+        if name not in _ROLES and get_close_matches(name, _ROLES):
+            raise InputError(f"{manifest} has a column {name!r}. {suggestion(name, _ROLES)}")
     if not table.sizes["galaxy"]:
         raise InputError(f"{manifest} lists no runs.")
     columns = {k: text_column(table, n) for k in (*_ROLES, "name") if (n := find_column(table, k))}

@@ -92,6 +92,16 @@ def _compare(
         values[role] = _quantities(
             each, length * kpc, (mass or 1) * msun, (speed or 1) * kms, config
         )
+    for role in values.keys() - {"initial"}:
+        if (
+            not -0.5
+            < (gain := values[role]["log_mstar"][0] - values["initial"]["log_mstar"][0])
+            < 1
+        ):
+            raise InputError(
+                f"{seen[role].facts['file']} has {10**gain:.3g} times the stellar mass of "
+                f"{first.facts['file']}. Check that they share their units and types of star."
+            )
     before, after = values.get("control", values["initial"]), values["remnant"]
     changes = {f"delta_{k}": after[k] - before[k] for k in ("gamma10", "log_m10", "log_mstar")}
     for name, key in (("delta_log_re", "re_kpc"), ("delta_log_sigma_e", "sigma_e")):
@@ -104,14 +114,18 @@ def _compare(
         **{role: {**dict(_with_errors(values[role])), **seen[role].facts} for role in seen},
         **dict.fromkeys(slopes),
         **dict(_with_errors(changes)),
-        "merged": not seen["remnant"].facts["companions"],
+        "merged": not any(seen[role].facts["companions"] for role in seen if role != "initial"),
         "mass_unit": "solar masses" if mass else "code units",
-        "warnings": list(_warnings(seen)),
+        "warnings": list(_warnings(seen, growth[0])),
         "velocity_unit": "km/s" if speed else "code units",
     }
 
 
-def _warnings(seen: Mapping[str, Seen]) -> Iterator[str]:
+def _warnings(seen: Mapping[str, Seen], growth: float) -> Iterator[str]:
+    if growth < -0.05:
+        yield f"The remnant has {1 - 10**growth:.0%} less mass than before. Check the files' order."
+    if len({each.units.kpc is None for each in seen.values()}) > 1:
+        yield "Only some of the snapshots state their units, so all were taken to have the same."
     for role, facts in ((role, each.facts) for role, each in seen.items()):
         if facts["companions"] and role != "initial":
             yield (

@@ -16,7 +16,10 @@ def _words(given: Any) -> Any:
 
 
 def _direction(given: Any) -> Any:
-    return _AXES.get(given.lower(), given.split(",")) if isinstance(given, str) else given
+    vector = _AXES.get(given.lower(), given.split(",")) if isinstance(given, str) else given
+    if not hasattr(vector, "__len__") or len(vector) != 3:
+        raise ValueError("give x, y, z, or three numbers as in 0,1,1")
+    return vector
 
 
 class MeasureConfig(AnalysisConfig):
@@ -53,4 +56,6 @@ class MeasureConfig(AnalysisConfig):
     def _has_a_direction(self) -> Self:
         if not any(self.line_of_sight):
             raise ValueError("line_of_sight needs a direction")
+        if self.views and self.line_of_sight != _AXES["z"]:
+            raise ValueError("Give either line_of_sight or views")
         return self

@@ -102,7 +102,8 @@ def _images(result: Result) -> Plot:
         reach = IMAGE_REACH * first[title.partition(",")[0]]["re_kpc"]
         shown = np.log10(np.where(image > 0, image, np.nan))
         axes.imshow(shown, cmap="magma_r", origin="lower", extent=(-reach, reach, -reach, reach))
-        axes.set(title=title, xlabel="kpc")
+        view = np.array([-0.75, 0.75]) * IMAGE_REACH * first["remnant"]["re_kpc"]
+        axes.set(title=title, xlabel="kpc", xlim=view, ylim=view)
     return Plot("images", figure, f"The bound stars of {first['name']}, in projection.")
 
 

@@ -11,7 +11,7 @@ from galscale import Floats, InputError
 
 _MOST_OTHERS = 200_000
 _FEWEST_STARS = 100
-_LIGHT, _STARS = ("2", "3"), ("4", "star", "stars")
+_LIGHT, _STARS = ("2", "3"), ("4", "star", "stars", "bulge", "disc", "disk")
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,9 @@ def test_errors_propagate_as_in_a_simulation():
 
 def test_a_cut_in_total_mass_is_found_and_allowed_for():
     mock = galscale.mock("collar", n=20_000, mock={"cut": "total"})
-    result = run(mock[FIVE].drop_attrs())
+    table = mock[FIVE].drop_attrs().copy(deep=True)
+    table["log_mstar"][:2] = [10.9, 0]  # a stray, and a placeholder
+    result = run(table)
     assert "cut in total mass" in result.notes[0]
     assert np.abs(pulls(result)).max() < 3.5
     # Giving each galaxy its own limit in log_m10 looks natural, but selects on gamma10.
@@ -149,6 +151,13 @@ def test_the_published_preset_from_the_command(cli, tmp_path):
 def test_refusals(change, message):
     with pytest.raises(galscale.InputError, match=message):
         galscale.dry_run("collar", catalog=change(galscale.mock("collar", n=200)[FIVE]))
+
+
+def test_a_missing_limit_is_never_silent():
+    table = galscale.mock("collar", n=500, mock={"cut": "flux"})[FIVE].drop_attrs()
+    assert "No limit was given or found" in galscale.dry_run("collar", catalog=table)
+    with pytest.raises(galscale.InputError, match="no column 'r_mag'"):
+        galscale.dry_run("collar", catalog=table, magnitude="r_mag")
 
 
 def test_real_sersic_masses_match_independent_ones(real_data):

@@ -61,7 +61,8 @@ class Collar(Analysis[CollarConfig]):
         }
         sample = with_z_pivot(sample, pivots["z_pivot"])
         low, high = config.z_range or (Z_RANGE if config.published else (z.min(), z.max()))
-        models, notes = _models(config, sample, np.linspace(low, high, config.bins + 1), pivots)
+        edges = np.linspace(low, high, config.bins + 1 if np.ptp(z) else 2)
+        models, notes = _models(config, sample, edges, pivots)
         resolve_priors(next(iter(models.values())), config.priors)
         overview = xr.concat(overviews, "galaxy", data_vars="all")
         sample = replace(sample, notes=[*sample.notes, *notes])
@@ -139,7 +140,7 @@ class _Plan(Plan):
         """The redshifts between which evolution is seen: the middles of the outer quarters."""
         if (
             self.config.published
-            and len(self.models) > 1
+            and len(self.models) == 4 == self.config.bins
             and self.config.z_range in (None, Z_RANGE)
         ):
             return Z_SPAN
@@ -167,7 +168,7 @@ class _Plan(Plan):
             f"{f', with {lost:,} more left out' * bool(lost)}. Each zeta is per unit of "
             "log10(1 + z), or of ln(1 + z) where its name has _ln. "
         )
-        if config.published:
+        if "unbinned" not in self.models:
             return f"{text}Their errors and limits come from the scatter of the bins."
         return (
             f"{text}The unbinned fit holds at z = {self.pivots['z_pivot']:g}. The errors of "

@@ -12,6 +12,7 @@ from galscale_plugins.analyses.relation.edges import has_sharp_lower_edge
 from galscale_plugins.selections.completeness import Completeness, CompletenessConfig
 
 _ROUNDING = 1e-3
+_STRAYS = 20
 
 
 def collar_limits(
@@ -38,8 +39,8 @@ def collar_limits(
                 )
     if config.log_mstar_min is not None:
         total = per_galaxy(table, config.log_mstar_min)
-    elif total is None and "log_mstar" in table and _ends_abruptly(table):
-        total = per_galaxy(table, float(table["log_mstar"].min()))
+    elif total is None and "log_mstar" in table and (edge := _total_edge(table)) is not None:
+        total = per_galaxy(table, edge)
     if total is not None and "log_mstar" in table:
         limits.append(total + _largest_gain(table, "log_mstar"))
         notes.append(
@@ -62,12 +63,19 @@ def _largest_gain(table: xr.Dataset, mass: str) -> float:
     return float((table["log_m10"] - table[mass]).max())
 
 
-def _ends_abruptly(table: xr.Dataset) -> bool:
-    """In total mass. A cut in collar mass leaves an edge there too, but a softer one."""
-    total, collar = table["log_mstar"].values, table["standard"].values
-    depths = [np.sort(each)[: 10 + len(each) // 100] - each.min() for each in (total, collar)]
-    sharper = depths[0].mean() < depths[1].mean()
-    return bool(sharper) and has_sharp_lower_edge(total, table["log_m10_err"].values)
+def _total_edge(table: xr.Dataset) -> float | None:
+    """Where total mass ends abruptly, but for a few strays.
+
+    A cut in collar mass leaves an edge there too, but a softer one than its own.
+    """
+    order = np.argsort(table["log_mstar"].values)
+    total, error = (table[name].values[order] for name in ("log_mstar", "log_m10_err"))
+    collar, near = np.sort(table["standard"].values), 10 + len(order) // 100
+    for skip in range(min(1 + len(order) // 100, _STRAYS)):
+        depths = [(each[skip:][:near] - each[skip]).mean() for each in (total, collar)]
+        if depths[0] < depths[1] and has_sharp_lower_edge(total[skip:], error[skip:]):
+            return float(total[skip])
+    return None
 
 
 def faintest(table: xr.Dataset, terms: tuple[Term, ...], config: CollarConfig) -> float:

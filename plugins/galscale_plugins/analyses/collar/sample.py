@@ -82,6 +82,11 @@ def collar_sample(config: CollarConfig, catalog: xr.Dataset) -> tuple[RelationSa
         selection=terms_to_json(kept), left_out=json.dumps(sample.left_out)
     )
     chosen = select(settings, fitted.reset_coords("id") if "id" in fitted.coords else fitted)
+    if "x_min" not in chosen.data:
+        notes.append(
+            "No limit was given or found, so the table was taken to be complete. An unknown flux "
+            "or mass cut would fake evolution: set magnitude, log_mstar_min or log_m10_min."
+        )
     shown = [str(name) for name in table if str(name).startswith(("log_m10", "other"))]
     shown += [name for name in ("z", "log_mstar", "gamma10", "magnitude") if name in table]
     overview = table[shown].assign(used=table["row"].isin(chosen.data["row"].values))
@@ -95,6 +100,8 @@ def _with_collar(config: CollarConfig, catalog: xr.Dataset) -> Sample:
     sersic = bool(find_column(catalog, "sersic_n")) or not find_column(catalog, "gamma10")
     if not sersic and (config.aperture_kpc != 10 or config.ml_gradient):
         raise InputError("aperture_kpc and ml_gradient need the columns re_kpc and sersic_n.")
+    if "magnitude" in config.model_fields_set:
+        require_column(catalog, config.magnitude)
     known = [name for name in dict.fromkeys(columns(config)) if find_column(catalog, name)]
     numbers = xr.Dataset({name: ("galaxy", optional_column(catalog, name)) for name in known})
     if "z" in numbers:
@@ -104,6 +111,8 @@ def _with_collar(config: CollarConfig, catalog: xr.Dataset) -> Sample:
     needed += [n for n in _OPTIONAL[2:] if n in numbers and np.isfinite(numbers[n]).any()]
     names = {require_column(catalog, name): name for name in needed}
     sample = numeric_sample(catalog, names)
+    mass = sample.catalog[require_column(catalog, "log_mstar" if sersic else "log_m10")].values
+    sample = sample.keep(mass > 0, "placeholder for the mass")
     if not len(sample):
         reasons = "; ".join(f"{lost:,} {why}" for why, lost in sample.left_out.items())
         raise InputError(f"{source_of(catalog)} has no usable rows. Left out: {reasons}.")
@@ -121,6 +130,8 @@ def _with_collar(config: CollarConfig, catalog: xr.Dataset) -> Sample:
                 f"{source_of(catalog)}: {name} is typically {typical:.3g}, not {low} to {high}. "
                 "Check its unit, and whether it should be a logarithm."
             )
+    if "magnitude" in table:
+        table["magnitude"] = table["magnitude"].where(table["magnitude"] > 0)
     if not sersic:
         table = table.assign(gamma10_err=table.get("gamma10_err", 0 * table["z"]))
         return replace(sample, catalog=table.assign(standard=table["log_m10"]))
