@@ -184,7 +184,8 @@ def test_an_independent_measurement(real_data, name, size, shape, gamma, mass):
         ("C10.hdf5", (("2", "4"), 1062, False)),
         ("SimSpin_example_Gadget", (("2", "3"), 2500, False)),
         ("SimSpin_example_HDF5.hdf5", (("2",), 2000, False)),
-        ("SimSpin_example_IllustrisTNG.hdf5", (("4",), 2000, False)),
+        # A shell of a galaxy's outer stars, and a satellite 15,000 times as dense.
+        ("SimSpin_example_IllustrisTNG.hdf5", (("4",), 2000, True)),
         ("galaxy_littleendian.dat", (("2",), 20_000, True)),
         ("model3_child_compact.tipsy", (("star",), 2000, False)),
         ("gassphere_bigendian.dat", "has no stars: it holds 1,472 of type 0"),
