@@ -11,7 +11,10 @@ GAUSSIAN_Y = [name for name, truth in CASES.items() if not truth.get("log_y")]
 
 @pytest.mark.parametrize(
     "case",
-    [pytest.param(c, marks=[pytest.mark.slow] * (i % 4 != 2)) for i, c in enumerate(GAUSSIAN_Y)],
+    [
+        pytest.param(c, marks=[pytest.mark.slow] * (i not in (0, 4)))
+        for i, c in enumerate(GAUSSIAN_Y)
+    ],
 )
 def test_unbiased_under_limits(case):
     assert_calibrated([one_round(CASES[case], seed) for seed in range(16)])

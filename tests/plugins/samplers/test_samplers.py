@@ -68,7 +68,9 @@ def assert_matches_grid(draws, model):
         assert value == pytest.approx(np.log(density.mean()), abs=4 * error)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "name", ["auto", *(pytest.param(n, marks=pytest.mark.slow) for n in NAMES[1:])]
+)
 @pytest.mark.parametrize("function", [curved, two_peaked])
 def test_hard_posteriors_match_a_grid(name, function):
     model = Surface(function)
