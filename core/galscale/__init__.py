@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from galscale.tasks import available_cores as available_cores
     from galscale.api import catalog as catalog
     from galscale.api import compare as compare
     from galscale.api import dry_run as dry_run

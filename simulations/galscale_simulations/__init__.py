@@ -1,8 +1,18 @@
 """Forward models from N-body simulations, registered as an outside package would be."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from galscale import Command, Components, hookimpl
+
+
+def __getattr__(name: str) -> Any:
+    """`accelerations` is imported on first use, since every command loads this module."""
+    if name != "accelerations":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from galscale_simulations.nbody.gravity import accelerations
+
+    return accelerations
 
 
 @hookimpl

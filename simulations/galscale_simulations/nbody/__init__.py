@@ -1,0 +1,1 @@
+"""A collisionless N-body solver, in units with G = 1."""

@@ -1,0 +1,86 @@
+"""Softened gravity with G = 1."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from galscale import Floats, InputError, Mask, available_cores, kernel
+from galscale_simulations.nbody import tree, walk
+
+OPENING = 0.7
+"""A node counts as one mass if its reach is under this share of its distance."""
+
+
+class Gravity(Protocol):
+    """All that the integrator needs of a solver."""
+
+    def __call__(self, positions: Floats, active: Mask, out: Floats) -> None:
+        """Set the `active` rows of `out` to the acceleration, and then the potential."""
+
+
+class TreeGravity:
+    """Plummer softening. A pair has the root mean square of its two lengths."""
+
+    def __init__(
+        self, masses: Floats, softening: Floats, threads: int = 1, opening: float = OPENING
+    ) -> None:
+        self._points = np.zeros((len(masses), 5))
+        self._points[:, tree.MASS], self._points[:, tree.SOFT] = masses, softening**2 / 2
+        self._order, self._threads, self._opening = np.arange(len(masses)), threads, opening
+        self._pool = ThreadPoolExecutor(threads)
+
+    def __call__(self, positions: Floats, active: Mask, out: Floats) -> None:
+        _gather(positions, self._order, self._points)
+        nodes, links = tree.build(self._points, self._order)
+        groups, shared = walk.groups_of(links), (self._points, self._order, nodes, links)
+
+        def part(number: int) -> None:
+            own = groups[number :: self._threads].copy()
+            walk.add_forces(*shared, own, active, self._opening, out)
+
+        others = [self._pool.submit(part, number) for number in range(1, self._threads)]
+        part(0)
+        for each in others:
+            each.result()
+
+
+@kernel
+def _gather(positions: Floats, order: np.ndarray, points: Floats) -> None:
+    for i in range(len(order)):
+        for axis in range(3):
+            points[i, axis] = positions[order[i], axis]
+
+
+def accelerations(
+    positions: ArrayLike,
+    masses: ArrayLike,
+    softening: ArrayLike,
+    *,
+    opening: float = OPENING,
+    threads: int | None = None,
+) -> Floats:
+    """Of every particle, with G = 1. `masses` and the Plummer `softening` may be single numbers.
+
+    The median error is about 0.3%, and falls steeply with `opening`. All cores are used by default.
+    """
+    points = np.asarray(positions, float)
+    if points.ndim != 2 or points.shape[1] != 3 or not np.isfinite(points.sum()):
+        raise InputError("positions needs three finite numbers for each particle.")
+    mass, length = (np.asarray(each, float) for each in (masses, softening))
+    for name, each in (("masses", mass), ("softening", length)):
+        if each.shape not in ((), (len(points),)) or not ((each >= 0) & (each < np.inf)).all():
+            raise InputError(f"{name} needs one number, or one for each particle, none negative.")
+    if not 0 <= opening < 1:
+        raise InputError(f"opening must be at least 0 and below 1, not {opening}.")
+    if not (len(points) and mass.any()):
+        return np.zeros(points.shape)
+    # Single precision has too little range for cgs units.
+    some = points[:: 1 + len(points) // 1000]
+    size, unit = float(np.median(np.abs(some - np.median(some, axis=0)))) or 1.0, float(mass.max())
+    full = (np.broadcast_to(each, len(points)) for each in (mass / unit, length / size))
+    out = np.empty((len(points), 4))
+    solver = TreeGravity(next(full), next(full), threads or available_cores(), opening)
+    solver(points / size, np.ones(len(points), bool), out)
+    return out[:, :3] * (unit / size**2)
