@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from galscale.tasks import available_cores as available_cores
     from galscale.api import catalog as catalog
     from galscale.api import compare as compare
     from galscale.api import dry_run as dry_run
@@ -109,6 +108,7 @@ if TYPE_CHECKING:
     from galscale.target import resolve_priors as resolve_priors
     from galscale.tasks import TaskContext as TaskContext
     from galscale.tasks import TaskRunner as TaskRunner
+    from galscale.tasks import available_cores as available_cores
 
 # The imports above, read as text, are the one list of public names.
 _HOMES = {

@@ -80,6 +80,7 @@ def _publish(result: Result, job: Job, directory: RunDirectory, report: bool) ->
         storage.save(result, folder / storage.RESULT_FILE)
         summary = json.dumps(result.summary, indent=2, allow_nan=False)
         (folder / "summary.json").write_text(summary + "\n")
+        job.analysis.export(result, folder)
         if report:
             _write_report(result, job.analysis, folder)
 

@@ -176,6 +176,9 @@ class Analysis(ABC, Generic[ConfigT]):
     def sections(self, result: Result) -> Iterable[Section]:
         """The analysis's part of the report, drawn from the stored result alone."""
 
+    def export(self, result: Result, folder: Path) -> None:
+        """Write any further files that belong in the run's directory."""
+
     def columns(self, config: ConfigT) -> Iterable[str] | None:
         """The columns to read where they exist, or None for all."""
         return None

@@ -17,7 +17,10 @@ def __getattr__(name: str) -> Any:
 
 @hookimpl
 def galscale_analyses() -> Components:
-    return {"merger-measure": "galscale_simulations.mergers.analysis:MergerMeasure"}
+    return {
+        "merger-measure": "galscale_simulations.mergers.analysis:MergerMeasure",
+        "merger-simulate": "galscale_simulations.mergers.simulation:MergerSimulate",
+    }
 
 
 @hookimpl

@@ -18,3 +18,8 @@ def measure(initial: Any, remnant: Any, control: Any = None, **settings: Any) ->
     sources = {"initial": initial, "remnant": remnant, "control": control}
     rows, _ = measure_run({k: each for k, each in sources.items() if each is not None}, config)
     return rows[0] if len(rows) == 1 else {"runs": rows}
+
+
+def simulate(**options: Any) -> "galscale.Result":
+    """Run a merger. The options are those of `merger-simulate` and of `galscale.run`."""
+    return galscale.run("merger-simulate", **options)

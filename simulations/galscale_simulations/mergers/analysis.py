@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
@@ -84,10 +85,25 @@ def _listed(manifest: Path) -> list[Run]:
     return runs
 
 
-def _measure(run: Run, config: MeasureConfig, context: TaskContext) -> xr.Dataset:
-    rows, images = measure_run(run.sources, config)
-    rows = [{"name": run.name, "xi": run.xi or 10 ** r["delta_log_mstar"] - 1, **r} for r in rows]
+def measured(
+    name: str, xi: float | None, sources: Mapping[str, Any], config: MeasureConfig
+) -> xr.Dataset:
+    rows, images = measure_run(sources, config)
+    rows = [{"name": name, "xi": xi or 10 ** r["delta_log_mstar"] - 1, **r} for r in rows]
     return xr.Dataset({"image": (("panel", "y", "x"), images)}, attrs={"rows": json.dumps(rows)})
+
+
+def _measure(run: Run, config: MeasureConfig, context: TaskContext) -> xr.Dataset:
+    return measured(run.name, run.xi, run.sources, config)
+
+
+def findings_of(found: Sequence[xr.Dataset], config: MeasureConfig) -> Findings:
+    rows = [row for each in found for row in json.loads(each.attrs["rows"])]
+    changes = {k: v for k, v in rows[0].items() if f"{k}_err" in rows[0] and len(rows) == 1}
+    derived = {name: {"value": v, "sd": rows[0][f"{name}_err"]} for name, v in changes.items()}
+    caption = report.caption(rows, config)
+    notes = tuple(dict.fromkeys(note for row in rows for note in row["warnings"]))
+    return Findings({}, derived, caption, notes, {"runs": rows}, {"images": found[0].drop_attrs()})
 
 
 @dataclass(frozen=True)
@@ -103,12 +119,4 @@ class _Plan(Plan):
         tasks = {
             f"run {i}": partial(_measure, run, self.config) for i, run in enumerate(self.runs, 1)
         }
-        found = list(runner.run(tasks).values())
-        rows = [row for each in found for row in json.loads(each.attrs["rows"])]
-        changes = {k: v for k, v in rows[0].items() if f"{k}_err" in rows[0] and len(rows) == 1}
-        derived = {name: {"value": v, "sd": rows[0][f"{name}_err"]} for name, v in changes.items()}
-        caption = report.caption(rows, self.config)
-        notes = tuple(dict.fromkeys(note for row in rows for note in row["warnings"]))
-        return Findings(
-            {}, derived, caption, notes, {"runs": rows}, {"images": found[0].drop_attrs()}
-        )
+        return findings_of(list(runner.run(tasks).values()), self.config)

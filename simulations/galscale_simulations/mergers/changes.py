@@ -19,9 +19,9 @@ from galscale_simulations.snapshots.profiles import (
 )
 from galscale_simulations.snapshots.read import read_snapshot
 
-_G = 4.30091e-6
+G_KPC = 4.30091e-6
 """In kpc (km/s)^2 per solar mass."""
-_USUAL_G = (1.0, _G * 1e10, _G)
+_USUAL_G = (1.0, G_KPC * 1e10, G_KPC)
 _LEAST_GROWTH = 0.005
 """In dex. Derivatives by the mass mean nothing below it."""
 _FEWEST_INSIDE = 20
@@ -155,8 +155,12 @@ def _scales(
         (each for each in _USUAL_G if abs(first.gravity / each - 1) < 0.15), first.gravity
     )
     if units.kpc and units.msun and units.kms:
-        gravity = _G * units.msun / (units.kpc * units.kms**2)
-    return length, mass, math.sqrt(_G * mass / (gravity * length[0])) if gravity and mass else None
+        gravity = G_KPC * units.msun / (units.kpc * units.kms**2)
+    return (
+        length,
+        mass,
+        math.sqrt(G_KPC * mass / (gravity * length[0])) if gravity and mass else None,
+    )
 
 
 def _quantities(

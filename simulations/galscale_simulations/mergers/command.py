@@ -10,7 +10,7 @@ import galscale
 from galscale import cli
 
 app = typer.Typer(
-    help="Dry mergers in N-body snapshots.", no_args_is_help=True, rich_markup_mode=None
+    help="Simulate and measure dry mergers.", no_args_is_help=True, rich_markup_mode=None
 )
 
 
@@ -72,4 +72,43 @@ def measure(
         ending = [f"Outputs are in {result.directory}"] * bool(out)
         typer.echo("\n\n".join(map(str, [*tables, result, *ending])))
     if not all(row["merged"] for row in rows):
+        raise typer.Exit(cli.NOT_CONVERGED)
+
+
+@app.command()
+def simulate(
+    xi: Annotated[float, _option("N", "The satellite's stellar mass over the main galaxy's.")],
+    orbit: Annotated[str | None, _option("KIND", "head-on, the default, or off-axis.")] = None,
+    preset: Annotated[str | None, _option("NAME", "quick: about a minute, and coarse.")] = None,
+    initial_conditions: Annotated[
+        str | None, _option("CODE", "Only write them, for gadget4 or swift.")
+    ] = None,
+    out: cli.Out = None,
+    assignments: cli.Set = None,
+    seed: cli.Seed = None,
+    jobs: cli.Jobs = None,
+    no_report: cli.NoReport = False,
+    resume: cli.Resume = False,
+    overwrite: cli.Overwrite = False,
+) -> None:
+    """Simulate a dry merger, and measure it."""
+    settings = cli.settings_from(
+        assignments,
+        xi=xi,
+        orbit=orbit,
+        preset=preset,
+        initial_conditions=initial_conditions,
+        seed=seed,
+    )
+    result = galscale.run(
+        "merger-simulate",
+        settings,
+        out=cli.out_directory(out, "merger"),
+        jobs=jobs,
+        report=not no_report,
+        resume=resume,
+        overwrite=overwrite,
+    )
+    cli.show(result)
+    if not result.details.get("settled", True):
         raise typer.Exit(cli.NOT_CONVERGED)

@@ -29,21 +29,27 @@ class TreeGravity:
         self._points = np.zeros((len(masses), 5))
         self._points[:, tree.MASS], self._points[:, tree.SOFT] = masses, softening**2 / 2
         self._order, self._threads, self._opening = np.arange(len(masses)), threads, opening
-        self._pool = ThreadPoolExecutor(threads)
+        self._found, self._pool = np.empty((len(masses), 4)), ThreadPoolExecutor(threads)
 
     def __call__(self, positions: Floats, active: Mask, out: Floats) -> None:
         _gather(positions, self._order, self._points)
         nodes, links = tree.build(self._points, self._order)
-        groups, shared = walk.groups_of(links), (self._points, self._order, nodes, links)
+        rows = np.flatnonzero(active[self._order])
+        # More pieces than threads, since the centre's particles cost more than the rest.
+        pieces = np.array_split(rows, 1 if self._threads == 1 else 3 * self._threads)
 
-        def part(number: int) -> None:
-            own = groups[number :: self._threads].copy()
-            walk.add_forces(*shared, own, active, self._opening, out)
+        def work(piece: np.ndarray) -> None:
+            walk.set_forces(self._points, nodes, links, piece, self._opening, self._found)
+            _scatter(self._found, self._order, piece, out)
 
-        others = [self._pool.submit(part, number) for number in range(1, self._threads)]
-        part(0)
-        for each in others:
-            each.result()
+        list((self._pool.map if len(pieces) > 1 else map)(work, pieces))
+
+
+@kernel
+def _scatter(found: Floats, order: np.ndarray, rows: np.ndarray, out: Floats) -> None:
+    for row in rows:
+        for column in range(4):
+            out[order[row], column] = found[row, column]
 
 
 @kernel
@@ -63,7 +69,7 @@ def accelerations(
 ) -> Floats:
     """Of every particle, with G = 1. `masses` and the Plummer `softening` may be single numbers.
 
-    The median error is about 0.3%, and falls steeply with `opening`. All cores are used by default.
+    The median error is about 0.4%, and falls steeply with `opening`. All cores are used by default.
     """
     points = np.asarray(positions, float)
     if points.ndim != 2 or points.shape[1] != 3 or not np.isfinite(points.sum()):

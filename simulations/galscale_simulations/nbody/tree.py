@@ -4,9 +4,10 @@ import numpy as np
 
 from galscale import Floats, inline, kernel
 
-LEAF = 12
-X, Y, Z, MASS, SOFT, REACH = range(6)
-"""Columns of particles and nodes. SOFT is half the softening squared; REACH is a node's size squared."""
+LEAF = 16
+X, Y, Z, MASS, SOFT, REACH, MIXED = range(7)
+"""Columns of particles and nodes. SOFT is half the softening squared. REACH is a node's radius
+squared, and MIXED bounds how far its particles' SOFT lies from its own."""
 FIRST, COUNT, NEXT = range(3)
 """Columns of links. A node's first child follows it; NEXT skips all its descendants."""
 
@@ -43,7 +44,7 @@ def _partition(
 
 @kernel
 def build(points: Floats, order: np.ndarray) -> tuple[Floats, np.ndarray]:
-    """The nodes and their links. `points` and `order` are sorted so that each node's are together."""
+    """The nodes and their links. `points` and `order` are sorted to keep each node's together."""
     links = np.empty((2 * len(points) + 1, 3), np.int32)
     waiting, boxes = np.empty((4096, 2), np.int64), np.empty((4096, 6))
     waiting[0], depth, count = (0, len(points)), 0, 0
@@ -78,7 +79,7 @@ def build(points: Floats, order: np.ndarray) -> tuple[Floats, np.ndarray]:
 @kernel
 def _moments(points: Floats, links: np.ndarray) -> Floats:
     """Each node's centre of mass, mass, softening and reach, from the leaves up."""
-    nodes, boxes = np.empty((len(links), 6)), np.empty((len(links), 6))
+    nodes, boxes = np.zeros((len(links), 7)), np.empty((len(links), 6))
     for k in range(len(links) - 1, -1, -1):
         start, count = links[k, FIRST], links[k, COUNT]
         if count <= LEAF:
@@ -98,6 +99,9 @@ def _moments(points: Floats, links: np.ndarray) -> Floats:
             mass, soft = mass + m, soft + m * source[i, SOFT]
         nodes[k, X], nodes[k, Y], nodes[k, Z] = x / mass, y / mass, z / mass
         nodes[k, MASS], nodes[k, SOFT], nodes[k, REACH] = mass, soft / mass, 0.0
+        for i in range(first, last + 1, stride):
+            within = nodes[i, MIXED] if count > LEAF else 0.0
+            nodes[k, MIXED] = max(nodes[k, MIXED], abs(source[i, SOFT] - soft / mass) + within)
         for axis in range(3):
             centre = nodes[k, axis]
             nodes[k, REACH] += max(centre - boxes[k, axis], boxes[k, axis + 3] - centre) ** 2

@@ -17,7 +17,7 @@ import numpy as np
 from galscale import InputError
 from galscale_simulations.snapshots.particles import Particles, Units
 
-_CGS = (3.085678e21, 1.989e33, 1e5)
+CGS = (3.085678e21, 1.989e33, 1e5)
 _DATASETS = ("Coordinates", "Masses", "Velocities")
 _FILE_UNITS = (
     ("UnitLength_in_cm", "UnitLength_In_CGS", "Unit length in cgs (U_L)"),
@@ -103,7 +103,7 @@ def _units(file: Any, group: Any) -> Units:
         facts |= dict(file[name].attrs) if name in file else {}
     a, h = 1 / (1 + _number(facts, ("Redshift",))), _number(facts, ("HubbleParam", "h")) or 1
     found = []
-    for name, keys, powers, cgs in zip(_DATASETS, _FILE_UNITS, _GADGET_POWERS, _CGS, strict=True):
+    for name, keys, powers, cgs in zip(_DATASETS, _FILE_UNITS, _GADGET_POWERS, CGS, strict=True):
         own = group[name].attrs if name in group else {}
         unit = _number(own, _TO_CGS) or _number(facts, keys)
         unit *= a ** _number(own, _A_POWER, powers[0]) * h ** _number(own, _H_POWER, powers[1])

@@ -48,6 +48,8 @@ def files_of(source: str | os.PathLike[str]) -> list[Path]:
 
 def read_snapshot(source: Any, stars: Collection[str] = ()) -> Snapshot:
     """From a path, a pynbody snapshot, `Particles`, or a table with x, y and z."""
+    if isinstance(source, Snapshot):
+        return source
     if isinstance(source, Particles):
         return Snapshot.of("the particles", {"star": source}, Units())
     if hasattr(source, "families"):

@@ -1,0 +1,60 @@
+"""Settings of `merger simulate`. The defaults are galscale's own choices, not the paper's."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from galscale import AnalysisConfig, Config
+from galscale_simulations.mergers.config import Positive
+from galscale_simulations.mergers.equilibrium import Halo
+
+
+class HaloConfig(Config):
+    mass: Positive = Field(49.0, description="Over the stellar mass.")
+    concentration: float = Field(8.0, ge=2, description="r_vir / r_s.")
+    scale: Positive = Field(11.6, description="r_s / R_e.")
+
+    @property
+    def halo(self) -> Halo:
+        return Halo(self.mass, self.concentration, self.scale)
+
+
+class SimulateConfig(AnalysisConfig):
+    xi: float = Field(
+        0.2, gt=0, le=1, description="The satellite's stellar mass over the main one's."
+    )
+    orbit: Literal["head-on", "off-axis"] = Field("head-on", description="Both are parabolic.")
+    pericentre: float = Field(0.15, gt=0, le=1, description="If off-axis, in virial radii.")
+    satellite_size: Positive | None = Field(
+        None, description="Its R_e over the main galaxy's. Default: xi^0.6.", examples=[0.4]
+    )
+    preset: Literal["default", "quick"] = Field(
+        "default", description='"quick" takes about a minute, and is too coarse for science.'
+    )
+    stars: int | None = Field(
+        None, ge=500, description="Particles in the main galaxy. Default: 10,000.", examples=[20000]
+    )
+    softening: Positive | None = Field(
+        None, description="Of a star, in r*. Default: 0.08 at 10,000 stars.", examples=[0.08]
+    )
+    accuracy: Positive = Field(0.4, description="Time steps over sqrt(softening / acceleration).")
+    settle: Positive = Field(150.0, description="Time to run on after the centres have merged.")
+    max_time: Positive = Field(4000.0, description="Give up then. The unit is sqrt(r*^3 / G M*).")
+    control: bool = Field(True, description="Also run the main galaxy alone, and subtract it.")
+    initial_conditions: Literal["gadget4", "swift"] | None = Field(
+        None, description="Only write initial.hdf5, for this code.", examples=["swift"]
+    )
+    re_kpc: Positive = Field(8.5, description="The main galaxy's size, in the files.")
+    log_mstar: float = Field(11.3, gt=4, lt=14, description="Its stellar mass.")
+    halo: HaloConfig = Field(HaloConfig(), description="The main galaxy's halo.")
+    satellite_halo: HaloConfig = Field(
+        HaloConfig(), description="The satellite's, on its own scale."
+    )
+
+    @property
+    def star_count(self) -> int:
+        return self.stars or (2000 if self.preset == "quick" else 10_000)
+
+    @property
+    def star_softening(self) -> float:
+        return self.softening or 0.08 * (self.star_count / 1e4) ** (-1 / 3)

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+
+import galscale
+from galscale_simulations import accelerations
+from galscale_simulations.mergers import encounter
+from galscale_simulations.mergers.design import SimulateConfig
+from galscale_simulations.mergers.equilibrium import Halo, Model
+from galscale_simulations.nbody.gravity import TreeGravity
+from galscale_simulations.nbody.leapfrog import advance
+from reference.dehnen import dehnen
+
+HALO = Halo(49, 8, 11.6)
+TINY = {"xi": 0.5, "stars": 500, "halo": {"mass": 3, "scale": 2}, "max_time": 38}
+TINY["satellite_halo"] = TINY["halo"]
+
+
+def direct(positions, masses, softening, rows):
+    offsets = positions - positions[rows, None]
+    squares = np.square(offsets).sum(axis=2) + (softening**2 + softening[rows, None] ** 2) / 2
+    return np.einsum("ijk,ij->ik", offsets, masses / np.where(squares > 0, squares, 1) ** 1.5)
+
+
+@pytest.mark.parametrize(("unit", "softest"), [(1, 0), (1, 0.3), (3e21, 0.05)])
+def test_forces_match_a_direct_sum(unit, softest):
+    rng, count, rows = np.random.default_rng(0), 8000, np.arange(0, 8000, 20)
+    positions, masses = (dehnen(count) + 1e4) * unit, rng.lognormal(0, 1, count) * unit**2
+    softening = rng.uniform(0, softest, count) * unit
+    exact = direct(positions, masses, softening, rows)
+
+    def errors(**options):
+        found = accelerations(positions, masses, softening, **options)[rows]
+        return np.linalg.norm(found - exact, axis=1) / np.linalg.norm(exact, axis=1)
+
+    assert (np.quantile(errors(), [0.5, 0.99]) < [5e-3, 3e-2]).all()
+    assert errors(opening=0).max() < 1e-4
+    assert np.array_equal(errors(threads=1), errors(threads=2))
+
+
+def test_an_eccentric_orbit_closes():
+    masses, softening = np.array([1, 1e-9]), np.full(2, 1e-4)
+    positions, velocities = np.array([[0.0, 0, 0], [1.8, 0, 0]]), np.zeros((2, 3))
+    velocities[1, 1] = np.sqrt(0.2 / 1.8)
+    advance(positions, velocities, softening, TreeGravity(masses, softening), np.pi / 4, 8, 1)
+    assert positions[1] == pytest.approx([1.8, 0, 0], abs=0.01)
+
+
+def test_the_drawn_galaxy_obeys_the_jeans_equation():
+    model, rng = Model(HALO), np.random.default_rng(0)
+    r, parts = model.radii, (model.stars(100_000, rng), model.dark_matter(1e-4, rng))
+    assert parts[1].masses.sum() == pytest.approx(49, rel=1e-3)
+    for density, drawn in zip(model.densities, parts, strict=True):
+        weight = density * model.enclosed.sum(axis=0) / r**2 * np.gradient(r)
+        pressure = np.cumsum(weight[::-1])[::-1]
+        radii = np.linalg.norm(drawn.positions, axis=1)
+        ratios = (
+            np.square(drawn.velocities).sum(axis=1) / 3 / np.interp(radii, r, pressure / density)
+        )
+        for rows in np.array_split(np.argsort(radii), 5):
+            assert np.average(ratios[rows], weights=drawn.masses[rows]) == pytest.approx(
+                1, abs=0.035
+            )
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_distribution_function_matches_galpy():
+    """Well inside the truncations, which galpy's profiles lack."""
+    from galpy import df, potential
+
+    model, r_s = Model(HALO), 11.6 * 1.2177
+    first = np.searchsorted(model.radii, 0.1)
+    stars = potential.DehnenSphericalPotential(alpha=1.5)
+    halo = potential.NFWPotential(a=r_s)
+    for each, density in zip((stars, halo), model.densities, strict=True):
+        each._amp *= density[first] / each.dens(model.radii[first], 0)
+    places = np.searchsorted(model.radii, [0.03, 0.3, 1, 3])
+    energies = np.array([stars(r, 0) + halo(r, 0) for r in model.radii[places]])
+    expected = df.eddingtondf(pot=stars + halo, denspot=stars).fE(energies)
+    assert model.distribution(0)[places] == pytest.approx(expected, rel=0.02)
+
+
+def test_the_orbit_is_parabolic():
+    start = encounter.set_up(
+        SimulateConfig(xi=0.5, orbit="off-axis", stars=2000), galscale.TaskContext()
+    )
+    means = [
+        [each[k].weighted(each["mass"]).mean("particle").values for k in ("position", "velocity")]
+        for _, each in start.groupby("satellite")
+    ]
+    offset, velocity = np.subtract(*means)
+    total = float(start["mass"].sum())
+    assert velocity @ velocity == pytest.approx(2 * total / np.linalg.norm(offset), rel=0.05)
+    pericentre = np.square(np.cross(offset, velocity)).sum() / (2 * total)
+    assert pericentre == pytest.approx(0.15 * HALO.virial_radius, rel=0.1)
+
+
+def test_a_resumed_run_repeats_an_unbroken_one(tmp_path):
+    config = SimulateConfig(**TINY)
+    start = encounter.set_up(config, galscale.TaskContext())
+    context = galscale.TaskContext(checkpoint=galscale.Checkpoint(tmp_path / "state", interval=0))
+    encounter.evolve(start, config, 12, context)
+    resumed, unbroken = (
+        encounter.evolve(start, config, 25, c) for c in (context, galscale.TaskContext())
+    )
+    assert resumed.identical(unbroken)
+    assert unbroken.attrs["energy_error"] < 0.005
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_unfinished_merger_says_so_and_its_files_have_units(tmp_path):
+    import pynbody
+
+    result = galscale.merger.simulate(**TINY, out=tmp_path, report=False, progress=False, jobs=1)
+    assert "NOT MERGED" in result.notes[0]
+    stars = pynbody.load(str(tmp_path / "initial.hdf5")).star
+    assert stars["mass"].in_units("Msol").sum() == pytest.approx(1.5 * 10**11.3, rel=1e-3)
+    inside = result.groups["initial"].query(particle="star")["position"].values * 8.5 / 1.2177
+    assert np.asarray(stars["pos"].in_units("kpc")) == pytest.approx(inside, rel=1e-3)
+    found = galscale.merger.measure(tmp_path / "control.hdf5", tmp_path / "control.hdf5")
+    assert found["initial"]["log_mstar"] == pytest.approx(11.3, abs=0.01)
