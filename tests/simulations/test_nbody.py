@@ -12,7 +12,7 @@ from reference.dehnen import dehnen
 
 HALO = Halo(49, 8, 11.6)
 TINY = {"xi": 0.5, "stars": 500, "halo": {"mass": 3, "scale": 2}, "max_time": 38}
-TINY["satellite_halo"] = TINY["halo"]
+TINY |= {"satellite_halo": TINY["halo"], "accuracy": 0.2}  # for so dense a halo
 
 
 def direct(positions, masses, softening, rows):

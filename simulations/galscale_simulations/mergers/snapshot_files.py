@@ -39,9 +39,9 @@ def write(
     box = 8 * float(np.abs(positions).max()) * (code == "swift")
     cgs = CGS[0], CGS[1] * _MASS_UNIT, CGS[2]
     datasets = {
-        "Coordinates": (positions + box / 2, cgs[0]),
-        "Masses": (particles["mass"].values * msun / _MASS_UNIT, cgs[1]),
-        "Velocities": (particles["velocity"].values * kms, cgs[2]),
+        "Coordinates": (positions + box / 2, cgs[0], "U_L [cm]"),
+        "Masses": (particles["mass"].values * msun / _MASS_UNIT, cgs[1], "U_M [g]"),
+        "Velocities": (particles["velocity"].values * kms, cgs[2], "U_V [cm/s]"),
     }
     counts = np.array([0, (~star).sum(), 0, 0, star.sum(), 0], np.uint32)
     stated = dict(
@@ -73,11 +73,11 @@ def write(
         for kind, rows in ((1, ~star), (4, star)):
             group = file.create_group(f"PartType{kind}")
             group["ParticleIDs"] = np.flatnonzero(rows).astype(np.uint64) + 1
-            for name, (values, unit) in datasets.items():
+            for name, (values, unit, text) in datasets.items():
                 group[name] = values[rows]
                 powers = dict.fromkeys(("aexp-scale-exponent", "h-scale-exponent"), 0.0)
                 group[name].attrs.update(
-                    {"CGSConversionFactor": unit, "VarDescription": name, **powers}
+                    {"CGSConversionFactor": unit, "VarDescription": text, **powers}
                 )
         if code == "swift":
             file["PartType4/SmoothingLength"] = np.full(star.sum(), kpc / 10)

@@ -35,14 +35,14 @@ class TreeGravity:
         _gather(positions, self._order, self._points)
         nodes, links = tree.build(self._points, self._order)
         rows = np.flatnonzero(active[self._order])
-        # More pieces than threads, since the centre's particles cost more than the rest.
-        pieces = np.array_split(rows, 1 if self._threads == 1 else 3 * self._threads)
+        # The split does not depend on the number of threads, so neither do the forces.
+        pieces = np.array_split(rows, 1 + (len(rows) + 5500) // 6000)
 
         def work(piece: np.ndarray) -> None:
             walk.set_forces(self._points, nodes, links, piece, self._opening, self._found)
             _scatter(self._found, self._order, piece, out)
 
-        list((self._pool.map if len(pieces) > 1 else map)(work, pieces))
+        list((self._pool.map if min(len(pieces), self._threads) > 1 else map)(work, pieces))
 
 
 @kernel
@@ -69,7 +69,7 @@ def accelerations(
 ) -> Floats:
     """Of every particle, with G = 1. `masses` and the Plummer `softening` may be single numbers.
 
-    The median error is about 0.4%, and falls steeply with `opening`. All cores are used by default.
+    The median error is about 0.3%, and falls steeply with `opening`. All cores are used by default.
     """
     points = np.asarray(positions, float)
     if points.ndim != 2 or points.shape[1] != 3 or not np.isfinite(points.sum()):

@@ -55,7 +55,7 @@ def _absorb(
         end = links[k, NEXT]
         while k < end:
             square = (nodes[k, X] - x) ** 2 + (nodes[k, Y] - y) ** 2 + (nodes[k, Z] - z) ** 2
-            if square > nearest and square * angle > nodes[k, REACH]:
+            if square > nearest and square * angle > max(nodes[k, REACH], nodes[k, MIXED]):
                 size, k = _append(sources, size, nodes, k, x, y, z), links[k, NEXT]
                 if size == _LIST:
                     expand(sources, size, soft, terms)
@@ -92,7 +92,8 @@ def _finish(
         while k < end:
             dx, dy, dz = nodes[k, X] - x, nodes[k, Y] - y, nodes[k, Z] - z
             gap = max(x0 - dx, dx - x1, 0.0) ** 2 + max(y0 - dy, dy - y1, 0.0) ** 2
-            if (gap + max(z0 - dz, dz - z1, 0.0) ** 2) * opening**2 > nodes[k, REACH]:
+            gap += max(z0 - dz, dz - z1, 0.0) ** 2
+            if gap * opening**2 > max(nodes[k, REACH], 2 * nodes[k, MIXED]):
                 size, k = _append(sources, size, nodes, k, x, y, z), links[k, NEXT]
             else:
                 if links[k, COUNT] <= LEAF:
