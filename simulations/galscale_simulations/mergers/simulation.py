@@ -1,9 +1,10 @@
 """`merger simulate` as an analysis: the merger, its control, and their measurement."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
@@ -23,7 +24,7 @@ from galscale_simulations.mergers.analysis import findings_of, measured
 from galscale_simulations.mergers.config import MeasureConfig
 from galscale_simulations.mergers.design import SimulateConfig
 
-_ENERGY_TOLERANCE = 0.005
+_ENERGY_TOLERANCE, _DRIFT_TOLERANCE = 0.005, 0.02
 
 
 class MergerSimulate(Analysis[SimulateConfig]):
@@ -90,15 +91,21 @@ class _Plan(Plan):
         return replace(
             found,
             caption=caption,
-            notes=(*self._notes(facts["settled"], facts["energy_error"]), *found.notes),
+            notes=(*self._notes(facts, found.details["runs"][0]), *found.notes),
             details={**found.details, **facts},
             groups={**found.groups, **stages, "initial": start},
         )
 
-    def _notes(self, settled: bool, energy_error: float) -> Iterator[str]:
+    def _notes(self, facts: Mapping[str, Any], row: Mapping[str, Any]) -> Iterator[str]:
         if self.config.preset == "quick":
             yield "The quick preset is too coarse for science: particle noise heats the stars."
-        if not settled:
+        if not facts["settled"]:
             yield "NOT MERGED: the galaxies had not settled into one by max_time. Raise it."
-        if energy_error > _ENERGY_TOLERANCE:
+        drift = row.get("control", row["initial"])["gamma10"] - row["initial"]["gamma10"]
+        if abs(drift) > _DRIFT_TOLERANCE:
+            yield (
+                f"Left alone, the galaxy's gamma10 drifted by {drift:+.2f} through particle noise. "
+                "That is subtracted, but the result is only approximate. Raise the setting stars."
+            )
+        if facts["energy_error"] > _ENERGY_TOLERANCE:
             yield "The energy error is large. Lower the setting accuracy."
