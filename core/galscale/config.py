@@ -2,9 +2,9 @@
 
 import json
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
@@ -54,6 +54,11 @@ class FitConfig(AnalysisConfig):
         description="Priors by parameter name. The defaults are broad, and scaled to the data.",
         examples=[{"slope": "normal(0.25, 0.1)", "scatter": "uniform(0, 1)"}],
     )
+
+    def for_parameters(self, names: Collection[str]) -> Self:
+        """With only the priors on these, for one of several models that share the settings."""
+        priors = {name: each for name, each in self.priors.items() if name in names}
+        return self.model_copy(update={"priors": priors})
 
 
 ConfigT = TypeVar("ConfigT", bound=Config)

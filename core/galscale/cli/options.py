@@ -29,6 +29,11 @@ Resume = Annotated[bool, typer.Option("--resume", help="Continue an interrupted 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier galscale output.")]
 
 
+def option(metavar: str, text: str, default: str | bool = False) -> Any:
+    """An option whose help shows `default`, since the real one lives in the settings."""
+    return typer.Option(metavar=metavar, help=text, show_default=default)
+
+
 def out_directory(out: Path | None, analysis: str) -> Path:
     return out or Path("runs", analysis)
 

@@ -79,11 +79,11 @@ class Product:
     def guarded(self) -> "Product":
         return replace(self, factors=[factor.guarded() for factor in self.factors])
 
-    def state(self, tag: str = "") -> dict[str, Floats]:
-        return {k: v for i, f in enumerate(self.factors) for k, v in f.state(f"{tag}{i}").items()}
+    def state(self) -> dict[str, Floats]:
+        return {k: v for i, f in enumerate(self.factors) for k, v in f.state(str(i)).items()}
 
-    def restored(self, state: Mapping[str, Floats], tag: str = "") -> "Product":
-        factors = [each.restored(state, f"{tag}{i}") for i, each in enumerate(self.factors)]
+    def restored(self, state: Mapping[str, Floats]) -> "Product":
+        factors = [each.restored(state, str(i)) for i, each in enumerate(self.factors)]
         return replace(self, factors=factors)
 
     def refitted(self, z: Floats, weights: Floats, components: int) -> Proposal:

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,29 +14,27 @@ app = typer.Typer(
 )
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
-
-
 @app.command()
 def measure(
     initial: Annotated[
         str | None, typer.Argument(metavar="INITIAL", help="The main galaxy, or the separate pair.")
     ] = None,
     remnant: Annotated[str | None, typer.Argument(metavar="REMNANT")] = None,
-    re_kpc: Annotated[list[float] | None, _option("N", "Rescale to this initial size.")] = None,
-    log_mstar: Annotated[float | None, _option("N", "Rescale to this initial mass.")] = None,
-    length_kpc: Annotated[float | None, _option("N", "The files' unit of length.")] = None,
-    mass_msun: Annotated[float | None, _option("N", "The files' unit of mass.")] = None,
-    control: Annotated[str | None, _option("FILE", "The galaxy left alone, to subtract.")] = None,
-    manifest: Annotated[str | None, _option("FILE", "A table of many runs.")] = None,
-    stars: Annotated[str | None, _option("TYPES", "The stars' types, as in 2,4.")] = None,
-    line_of_sight: Annotated[
-        str | None, _option("AXIS", "x, y, z or a vector. Default: z.")
+    re_kpc: Annotated[list[float] | None, cli.option("N", "Rescale to this initial size.")] = None,
+    log_mstar: Annotated[float | None, cli.option("N", "Rescale to this initial mass.")] = None,
+    length_kpc: Annotated[float | None, cli.option("N", "The files' unit of length.")] = None,
+    mass_msun: Annotated[float | None, cli.option("N", "The files' unit of mass.")] = None,
+    control: Annotated[
+        str | None, cli.option("FILE", "The galaxy left alone, to subtract.")
     ] = None,
-    views: Annotated[int | None, _option("N", "Average over this many directions.")] = None,
+    manifest: Annotated[str | None, cli.option("FILE", "A table of many runs.")] = None,
+    stars: Annotated[str | None, cli.option("TYPES", "The stars' types, as in 2,4.")] = None,
+    line_of_sight: Annotated[
+        str | None, cli.option("AXIS", "x, y, z or a vector. Default: z.")
+    ] = None,
+    views: Annotated[int | None, cli.option("N", "Average over this many directions.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    out: Annotated[Path | None, _option("DIR", "Write the report, figures and tables.")] = None,
+    out: Annotated[Path | None, cli.option("DIR", "Write the report, figures and tables.")] = None,
     assignments: cli.Set = None,
     jobs: cli.Jobs = None,
     resume: cli.Resume = False,
@@ -77,11 +75,11 @@ def measure(
 
 @app.command()
 def simulate(
-    xi: Annotated[float, _option("N", "The satellite's stellar mass over the main galaxy's.")],
-    orbit: Annotated[str | None, _option("KIND", "head-on, the default, or off-axis.")] = None,
-    preset: Annotated[str | None, _option("NAME", "quick: about a minute, and coarse.")] = None,
+    xi: Annotated[float, cli.option("N", "The satellite's stellar mass over the main galaxy's.")],
+    orbit: Annotated[str | None, cli.option("KIND", "head-on, the default, or off-axis.")] = None,
+    preset: Annotated[str | None, cli.option("NAME", "quick: about a minute, and coarse.")] = None,
     initial_conditions: Annotated[
-        str | None, _option("CODE", "Only write them, for gadget4 or swift.")
+        str | None, cli.option("CODE", "Only write them, for gadget4 or swift.")
     ] = None,
     out: cli.Out = None,
     assignments: cli.Set = None,

@@ -118,8 +118,7 @@ class _Plan(Plan):
     def execute(self, runner: TaskRunner) -> Findings:
         config, tasks = self.config, {}
         for name, model in self.models.items():
-            priors = {key: each for key, each in config.priors.items() if key in model.priors}
-            own = config.model_copy(update={"priors": priors})
+            own = config.for_parameters(model.priors)
             tasks[name] = partial(
                 fit_model, model, self.sampler, own, sandwich=not config.published
             )

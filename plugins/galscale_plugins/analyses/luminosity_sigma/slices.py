@@ -56,18 +56,14 @@ class Work:
         data = self.data.assign(slice=("galaxy", np.repeat(np.arange(len(counts)), counts)))
         return Deconvolution(scaled_weights(data), self.components, self.form)
 
-    def _settings(self, model: Deconvolution) -> FitConfig:
-        priors = {name: each for name, each in self.config.priors.items() if name in model.priors}
-        return self.config.model_copy(update={"priors": priors})
-
     def posterior(self, context: TaskContext) -> xr.Dataset:
         model = self.model()
-        return fit_model(model, self.sampler, self._settings(model), context)
+        return fit_model(model, self.sampler, self.config.for_parameters(model.priors), context)
 
     def bootstrap(self, resamples: int, context: TaskContext) -> xr.Dataset:
         """The peak of the posterior in each resample of the galaxies."""
         model = self.model()
-        target = Target(model, self._settings(model).priors)
+        target = Target(model, self.config.for_parameters(model.priors).priors)
         values = np.transpose(list(resampled_peaks(target, model.reweighted, resamples, context)))
         return xr.Dataset({k: ("resample", v) for k, v in zip(target.names, values, strict=True)})
 

@@ -22,28 +22,28 @@ def fit(catalog: Any, **options: Any) -> "Result":
     return galscale.run("relation", catalog=catalog, **options)
 
 
-def _option(metavar: str, text: str, default: str | bool = False) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=default)
-
-
 def fit_command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table: text, FITS and more.")],
-    x: Annotated[str | None, _option("COL", "The predictor.", "x")] = None,
-    x_err: Annotated[str | None, _option("COL|N", "Its error.", "X_err")] = None,
-    y: Annotated[str | None, _option("COL", "The response.", "y")] = None,
-    y_err: Annotated[str | None, _option("COL|N", "Its error.", "Y_err")] = None,
-    y_err_lo: Annotated[str | None, _option("COL|N", "Or its lower error...")] = None,
-    y_err_hi: Annotated[str | None, _option("COL|N", "...and its upper error.")] = None,
+    x: Annotated[str | None, cli.option("COL", "The predictor.", "x")] = None,
+    x_err: Annotated[str | None, cli.option("COL|N", "Its error.", "X_err")] = None,
+    y: Annotated[str | None, cli.option("COL", "The response.", "y")] = None,
+    y_err: Annotated[str | None, cli.option("COL|N", "Its error.", "Y_err")] = None,
+    y_err_lo: Annotated[str | None, cli.option("COL|N", "Or its lower error...")] = None,
+    y_err_hi: Annotated[str | None, cli.option("COL|N", "...and its upper error.")] = None,
     log_x: Annotated[bool, typer.Option("--log-x", help="Fit log10 of a linear x.")] = False,
     log_y: Annotated[bool, typer.Option("--log-y", help="Fit log10 of a linear y.")] = False,
     x_min: Annotated[
-        str | None, _option("COL|N", "Lower limit on observed x, in its units.")
+        str | None, cli.option("COL|N", "Lower limit on observed x, in its units.")
     ] = None,
-    x_max: Annotated[str | None, _option("COL|N", "Upper limit on observed x.")] = None,
-    pivot: Annotated[float | None, _option("N", "Where the intercept holds.", "median x")] = None,
-    weight: Annotated[str | None, _option("COL", "Weights, such as 1 / P(targeted).")] = None,
-    z: Annotated[str | None, _option("COL", "Redshifts, to fit the relation's evolution.")] = None,
-    sampler: Annotated[str | None, _option("NAME", "auto, emcee or nested.", "auto")] = None,
+    x_max: Annotated[str | None, cli.option("COL|N", "Upper limit on observed x.")] = None,
+    pivot: Annotated[
+        float | None, cli.option("N", "Where the intercept holds.", "median x")
+    ] = None,
+    weight: Annotated[str | None, cli.option("COL", "Weights, such as 1 / P(targeted).")] = None,
+    z: Annotated[
+        str | None, cli.option("COL", "Redshifts, to fit the relation's evolution.")
+    ] = None,
+    sampler: Annotated[str | None, cli.option("NAME", "auto, emcee or nested.", "auto")] = None,
     out: cli.Out = None,
     assignments: cli.Set = None,
     seed: cli.Seed = None,
