@@ -5,7 +5,8 @@ import galscale
 from galscale_simulations import accelerations
 from galscale_simulations.mergers import encounter
 from galscale_simulations.mergers.design import SimulateConfig
-from galscale_simulations.mergers.equilibrium import Halo, Model
+from galscale_simulations.mergers.equilibrium import Halo, Model, projected_slope
+from galscale_simulations.mergers.evolution import evolve
 from galscale_simulations.nbody.gravity import TreeGravity
 from galscale_simulations.nbody.leapfrog import advance
 from reference.dehnen import dehnen
@@ -41,8 +42,41 @@ def test_an_eccentric_orbit_closes():
     masses, softening = np.array([1, 1e-9]), np.full(2, 1e-4)
     positions, velocities = np.array([[0.0, 0, 0], [1.8, 0, 0]]), np.zeros((2, 3))
     velocities[1, 1] = np.sqrt(0.2 / 1.8)
-    advance(positions, velocities, softening, TreeGravity(masses, softening), np.pi / 4, 8, 1)
+    gravity = TreeGravity(masses, softening)
+    advance(positions, velocities, softening, gravity, np.pi / 4, 8, 1, np.zeros(2))
     assert positions[1] == pytest.approx([1.8, 0, 0], abs=0.01)
+
+
+def test_changes_of_step_do_not_make_orbits_drift():
+    """Test particles on some fifty eccentric orbits in a fixed Hernquist potential."""
+
+    def gravity(positions, active, out):
+        r = np.linalg.norm(positions, axis=1, keepdims=True)
+        out[active] = np.hstack([-positions / r / (1 + r) ** 2, -1 / (1 + r), 0 * r])[active]
+
+    rng, count = np.random.default_rng(0), 2000
+    positions, velocities = np.zeros((2, count, 3))
+    positions[:, 0], velocities[:, 1] = rng.uniform(1, 3, count), rng.uniform(0.1, 0.3, count)
+    before = velocities[:, 1] ** 2 / 2 - 1 / (1 + positions[:, 0])
+    softening = np.full(count, 0.1)
+    depths = advance(positions, velocities, softening, gravity, 1.6, 500, 0.4, np.zeros(count))
+    after = np.square(velocities).sum(axis=1) / 2 + depths
+    assert np.mean(after / before) == pytest.approx(1, abs=0.002)
+
+
+def test_the_drawn_galaxy_is_in_virial_balance_with_softened_gravity():
+    config = SimulateConfig(stars=8000, softening=0.3)
+    main = encounter.set_up(config, galscale.TaskContext()).query(particle="~satellite")
+    x, v, m, softening = (main[k].values for k in ("position", "velocity", "mass", "softening"))
+    rows = np.flatnonzero(main["star"])
+    x, v = (each - np.median(each[rows], axis=0) for each in (x, v))
+    pull = accelerations(x, m, softening)[rows]
+    assert np.square(v[rows]).sum() == pytest.approx(-(x[rows] * pull).sum(), rel=0.03)
+
+
+def test_the_projected_slope_of_the_model():
+    """Against adaptive quadrature of eq. 26."""
+    assert projected_slope(10 / np.array([8.5, 11.5])) == pytest.approx([1.5012, 1.4060], abs=3e-4)
 
 
 def test_the_drawn_galaxy_obeys_the_jeans_equation():
@@ -89,19 +123,17 @@ def test_the_orbit_is_parabolic():
     ]
     offset, velocity = np.subtract(*means)
     total = float(start["mass"].sum())
-    assert velocity @ velocity == pytest.approx(2 * total / np.linalg.norm(offset), rel=0.05)
+    assert velocity @ velocity == pytest.approx(2 * total / np.linalg.norm(offset), rel=1e-3)
     pericentre = np.square(np.cross(offset, velocity)).sum() / (2 * total)
-    assert pericentre == pytest.approx(0.15 * HALO.virial_radius, rel=0.1)
+    assert pericentre == pytest.approx(0.05 * HALO.virial_radius, rel=1e-3)
 
 
 def test_a_resumed_run_repeats_an_unbroken_one(tmp_path):
     config = SimulateConfig(**TINY)
     start = encounter.set_up(config, galscale.TaskContext())
     context = galscale.TaskContext(checkpoint=galscale.Checkpoint(tmp_path / "state", interval=0))
-    encounter.evolve(start, config, 12, context)
-    resumed, unbroken = (
-        encounter.evolve(start, config, 25, c) for c in (context, galscale.TaskContext())
-    )
+    evolve(start, config, 12, context)
+    resumed, unbroken = (evolve(start, config, 25, c) for c in (context, galscale.TaskContext()))
     assert resumed.identical(unbroken)
     assert unbroken.attrs["energy_error"] < 0.005
 

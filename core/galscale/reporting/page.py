@@ -21,7 +21,7 @@ from galscale.results import Fit, Result
 _STYLE = {
     "text.parse_math": False,  # a column called $x_1$ is a name, not a formula
     "axes.formatter.useoffset": False,
-    "axes.prop_cycle": "cycler(color=['#1f5f99', '#c8501e', '#3a8a5c', '#7a5195'])",
+    "axes.prop_cycle": "cycler(color=['#1f5f99', '#c8501e', '#3a8a5c', '#7a5195', '#b8901a'])",
     "legend.frameon": False,
     "xtick.direction": "in",
     "ytick.direction": "in",

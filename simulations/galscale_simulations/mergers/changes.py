@@ -12,9 +12,9 @@ from galscale_simulations.mergers.config import MeasureConfig
 from galscale_simulations.snapshots.binding import Galaxy, main_galaxy
 from galscale_simulations.snapshots.particles import Units
 from galscale_simulations.snapshots.profiles import (
-    GROUPS,
     Profile,
     even_directions,
+    jackknife_error,
     on_the_sky,
 )
 from galscale_simulations.snapshots.read import read_snapshot
@@ -191,4 +191,4 @@ def _quantities(
 def _with_errors(samples: Mapping[str, Floats]) -> Iterator[tuple[str, float]]:
     for name, each in samples.items():
         yield name, float(each[0])
-        yield f"{name}_err", float(each[1:].std() * math.sqrt(GROUPS - 1))
+        yield f"{name}_err", float(jackknife_error(each))

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from galscale import AnalysisConfig, listed
 
 Positive: TypeAlias = Annotated[float, Field(gt=0)]
+CHANGES = ("delta_gamma10", "delta_log_m10", "delta_log_mstar", "delta_log_re", "delta_log_sigma_e")
 _AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
 
 

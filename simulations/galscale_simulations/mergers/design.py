@@ -8,6 +8,11 @@ from galscale import AnalysisConfig, Config
 from galscale_simulations.mergers.config import Positive
 from galscale_simulations.mergers.equilibrium import Halo
 
+STARS, ACCURACY = 12_000, 0.4
+"""The resolution of the library."""
+SIZE_POWER = 0.6
+"""A satellite's size goes as this power of its mass."""
+
 
 class HaloConfig(Config):
     mass: Positive = Field(49.0, description="Over the stellar mass.")
@@ -24,7 +29,7 @@ class SimulateConfig(AnalysisConfig):
         0.2, gt=0, le=1, description="The satellite's stellar mass over the main one's."
     )
     orbit: Literal["head-on", "off-axis"] = Field("head-on", description="Both are parabolic.")
-    pericentre: float = Field(0.15, gt=0, le=1, description="If off-axis, in virial radii.")
+    pericentre: float = Field(0.05, gt=0, le=1, description="If off-axis, in virial radii.")
     satellite_size: Positive | None = Field(
         None, description="Its R_e over the main galaxy's. Default: xi^0.6.", examples=[0.4]
     )
@@ -32,13 +37,13 @@ class SimulateConfig(AnalysisConfig):
         "default", description='"quick" takes about a minute, and is too coarse for science.'
     )
     stars: int | None = Field(
-        None, ge=500, description="Particles in the main galaxy. Default: 10,000.", examples=[20000]
+        None, ge=500, description="Particles in the main galaxy. Default: 12,000.", examples=[20000]
     )
     softening: Positive | None = Field(
-        None, description="Of a star, in r*. Default: 0.08 at 10,000 stars.", examples=[0.08]
+        None, description="Of a star, in r*. Default: 0.1 at 12,000 stars.", examples=[0.1]
     )
-    accuracy: Positive = Field(0.4, description="Time steps over sqrt(softening / acceleration).")
-    settle: Positive = Field(150.0, description="Time to run on after the centres have merged.")
+    accuracy: Positive = Field(ACCURACY, description="Scales every time step.")
+    settle: Positive = Field(128.0, description="Time to run on after the centres have merged.")
     max_time: Positive = Field(4000.0, description="Give up then. The unit is sqrt(r*^3 / G M*).")
     control: bool = Field(True, description="Also run the main galaxy alone, and subtract it.")
     initial_conditions: Literal["gadget4", "swift"] | None = Field(
@@ -52,9 +57,13 @@ class SimulateConfig(AnalysisConfig):
     )
 
     @property
+    def size_ratio(self) -> float:
+        return self.satellite_size or float(self.xi**SIZE_POWER)
+
+    @property
     def star_count(self) -> int:
-        return self.stars or (2000 if self.preset == "quick" else 10_000)
+        return self.stars or (2000 if self.preset == "quick" else STARS)
 
     @property
     def star_softening(self) -> float:
-        return self.softening or 0.08 * (self.star_count / 1e4) ** (-1 / 3)
+        return self.softening or 0.1 * (self.star_count / STARS) ** (-1 / 3)

@@ -1,64 +1,71 @@
-"""Two galaxies on a parabolic orbit in the x-y plane, and their evolution."""
+"""Two galaxies on a parabolic orbit in the x-y plane."""
 
 import math
-import time
 
 import numpy as np
 import xarray as xr
 
-from galscale import Floats, InputError, TaskContext
+from galscale import InputError, TaskContext
 from galscale_simulations.mergers.design import SimulateConfig
-from galscale_simulations.mergers.equilibrium import Model
-from galscale_simulations.nbody.gravity import TreeGravity
-from galscale_simulations.nbody.leapfrog import advance, energy
-from galscale_simulations.snapshots.centres import find_galaxies
-from galscale_simulations.snapshots.particles import Particles
+from galscale_simulations.mergers.equilibrium import Halo, Model
 
-_LONGEST_STEP, _STEPS_PER_LEG = 1.6, 8
+_HALO_SOFTENING = 3.0
+"""Over the stars'. The halo is smooth in the centre, where its graininess would heat them."""
 _CORE = 60
 """The stars by which each galaxy is followed."""
 
 
 def _galaxy(
-    model: Model, mass: float, size: float, stars: int, rng: np.random.Generator
+    halo: Halo, mass: float, size: float, stars: int, softening: float, rng: np.random.Generator
 ) -> xr.Dataset:
+    """`softening` is that of its stars, in its own r*."""
+    model = Model(halo, (softening, _HALO_SOFTENING * softening))
     parts = model.stars(stars, rng), model.dark_matter(1 / stars, rng)
     positions, velocities, masses = (
         np.concatenate(each) for each in zip(*(vars(p).values() for p in parts), strict=True)
     )
     is_star = np.arange(len(masses)) < stars
-    binding = np.interp(np.linalg.norm(positions, axis=1), model.radii, model.depth)
+    binding = np.interp(np.linalg.norm(positions, axis=1), model.radii, model.depths[0])
     binding -= np.square(velocities).sum(axis=1) / 2
+    lengths = softening * np.where(is_star, 1, _HALO_SOFTENING * np.cbrt(masses * stars))
+    # What the criterion for time steps gives at the centre of the stars' softened cusp.
+    core_time = 1.3 * ((lengths**2 + softening**2) / 2) ** 0.375
     columns = {
         "position": (("particle", "axis"), positions * size),
         "velocity": (("particle", "axis"), velocities * math.sqrt(mass / size)),
         "mass": ("particle", masses * mass),
+        "softening": ("particle", lengths * size),
+        "core_time": ("particle", core_time * math.sqrt(size**3 / mass)),
         "star": ("particle", is_star),
         "core": ("particle", is_star & (binding >= np.sort(binding[:stars])[-_CORE])),
     }
     return xr.Dataset(columns)
 
 
-def satellite_size(config: SimulateConfig) -> float:
-    return config.satellite_size or config.xi**0.6
-
-
 def _orbit(config: SimulateConfig) -> tuple[float, float, float]:
     """The total mass, the separation at which the virial spheres touch, and the pericentre."""
     main, satellite = config.halo.halo, config.satellite_halo.halo
-    separation = main.virial_radius + satellite.virial_radius * satellite_size(config)
+    separation = main.virial_radius + satellite.virial_radius * config.size_ratio
     pericentre = config.pericentre * main.virial_radius * (config.orbit == "off-axis")
     return 1 + main.mass + config.xi * (1 + satellite.mass), separation, pericentre
 
 
+def likely_merger_time(config: SimulateConfig) -> float:
+    """Roughly, for the estimate of the time left."""
+    total, separation, _ = _orbit(config)
+    return math.sqrt(separation**3 / total) * (1.3 + 0.2 / config.xi)
+
+
 def set_up(config: SimulateConfig, context: TaskContext) -> xr.Dataset:
     """Every particle, with `satellite` marking its galaxy, about the centre of mass."""
-    if (count := round(config.xi * config.star_count)) < _CORE:
-        needed = math.ceil(_CORE / config.xi)
+    # A small satellite has lighter particles, or its own graininess would puff it up on the way.
+    if (count := round(math.sqrt(config.xi) * config.star_count)) < _CORE:
+        needed = math.ceil(_CORE / math.sqrt(config.xi))
         raise InputError(f"The satellite would have {count} stars. Set stars to {needed} or more.")
-    main = _galaxy(Model(config.halo.halo), 1, 1, config.star_count, context.rng("main"))
-    model, size = Model(config.satellite_halo.halo), satellite_size(config)
-    satellite = _galaxy(model, config.xi, size, count, context.rng("satellite"))
+    softening, size = config.star_softening, config.size_ratio
+    main = _galaxy(config.halo.halo, 1, 1, config.star_count, softening, context.rng("main"))
+    halo, rng = config.satellite_halo.halo, context.rng("satellite")
+    satellite = _galaxy(halo, config.xi, size, count, softening / math.sqrt(size), rng)
     total, separation, pericentre = _orbit(config)
     heading = [-math.sqrt(1 - pericentre / separation), math.sqrt(pericentre / separation), 0]
     relative = {
@@ -68,70 +75,6 @@ def set_up(config: SimulateConfig, context: TaskContext) -> xr.Dataset:
     share = float(satellite["mass"].sum()) / total
     for galaxy, part in ((main, -share), (satellite, 1 - share)):
         for name, offset in relative.items():
-            galaxy[name] += part * offset
+            galaxy[name] += part * offset - np.average(galaxy[name], 0, galaxy["mass"])
         galaxy["satellite"] = xr.full_like(galaxy["star"], galaxy is satellite)
     return xr.concat([main, satellite], "particle")
-
-
-def softenings(start: xr.Dataset, config: SimulateConfig) -> Floats:
-    return np.asarray(config.star_softening * np.cbrt(start["mass"].values * config.star_count))
-
-
-def _together(start: xr.Dataset, positions: Floats) -> bool:
-    core, satellite, star = (start[name].values for name in ("core", "satellite", "star"))
-    one, two = (np.median(positions[core & (satellite == side)], axis=0) for side in (False, True))
-    close = bool(np.linalg.norm(one - two) < 1)
-    return close and len(find_galaxies(Particles.of(positions[star])).centres) == 1
-
-
-def evolve(
-    start: xr.Dataset, config: SimulateConfig, duration: float | None, context: TaskContext
-) -> xr.Dataset:
-    """For that long, or else until the remnant has settled. Attributes give the diagnostics."""
-    masses, softening, leg = (
-        start["mass"].values,
-        softenings(start, config),
-        _LONGEST_STEP * _STEPS_PER_LEG,
-    )
-
-    def move(positions: Floats, velocities: Floats, steps: int) -> float:
-        # A fresh solver for each leg makes a resumed run repeat an unbroken one.
-        gravity = TreeGravity(masses, softening, context.threads)
-        depths = advance(
-            positions, velocities, softening, gravity, _LONGEST_STEP, steps, config.accuracy
-        )
-        return energy(masses, velocities, depths)
-
-    state = context.checkpoint.load("particles")
-    if state is None:
-        state = {name: start[name].values.copy() for name in ("position", "velocity")}
-        state |= {"time": 0.0, "apart_at": 0.0, "error": 0.0}
-        state["energy"] = move(state["position"], state["velocity"], 0)
-    total, separation, _ = _orbit(config)
-    likely = 2.5 * math.sqrt(2 * separation**3 / total) / config.xi**0.2 / 3
-    begun, first = time.monotonic(), float(state["time"])
-    while (now := float(state["time"])) < (
-        end := duration or min(state["apart_at"] + config.settle, config.max_time)
-    ) - 1e-6:
-        if now > first:
-            end = (
-                max(end, likely + config.settle)
-                if not duration and state["apart_at"] == now
-                else end
-            )
-            left = (time.monotonic() - begun) * (end - now) / (now - first)
-            context.advance(f"t = {now:.0f}, about {math.ceil(left / 60)} min left", now / end)
-        error = abs(
-            move(state["position"], state["velocity"], _STEPS_PER_LEG) / state["energy"] - 1
-        )
-        state |= {"time": now + leg, "error": max(state["error"], error)}
-        if not (duration or _together(start, state["position"])):
-            state["apart_at"] = state["time"]
-        context.checkpoint.offer("particles", state.copy)
-    moved = {name: start[name].copy(data=state[name]) for name in ("position", "velocity")}
-    facts = {
-        "time": now,
-        "apart_at": float(state["apart_at"]),
-        "energy_error": float(state["error"]),
-    }
-    return start.assign(moved).assign_attrs(facts)

@@ -7,16 +7,9 @@ import numpy as np
 
 from galscale import Plot, Result, Section, Table, new_figure, with_error
 from galscale_simulations.mergers.changes import IMAGE_REACH
-from galscale_simulations.mergers.config import MeasureConfig
+from galscale_simulations.mergers.config import CHANGES, MeasureConfig
 
 Rows: TypeAlias = Sequence[Mapping[str, Any]]
-_CHANGES = (
-    "delta_gamma10",
-    "delta_log_m10",
-    "delta_log_mstar",
-    "delta_log_re",
-    "delta_log_sigma_e",
-)
 _DERIVATIVES = ("dgamma10_dlog_mstar", "dlog_m10_dlog_mstar")
 
 
@@ -55,7 +48,7 @@ def snapshot_table(rows: Rows) -> Table:
 
 def response_table(rows: Rows) -> Table:
     """One row for each run and size."""
-    names = [name + end for name in (*_CHANGES, *_DERIVATIVES) for end in ("", "_err")]
+    names = [name + end for name in (*CHANGES, *_DERIVATIVES) for end in ("", "_err")]
     lines = [
         [
             row["name"],
@@ -72,7 +65,7 @@ def response_table(rows: Rows) -> Table:
 
 
 def brief_table(rows: Rows) -> Table:
-    names = _CHANGES[:3]
+    names = CHANGES[:3]
     lines = [
         [
             r["name"],
@@ -123,7 +116,7 @@ def _responses(rows: Rows) -> Plot:
             errors = column(f"{name}_err", grown)
             axes.errorbar(column("xi", grown), column(name, grown) - less, errors, **style)
         x, y, x_err, y_err = (
-            column(name + end, own) for end in ("", "_err") for name in _CHANGES[1::-1]
+            column(name + end, own) for end in ("", "_err") for name in CHANGES[1::-1]
         )
         right.errorbar(x, y, y_err, x_err, label=f"R_e = {size:g} kpc", **style)
         for row in own[:20]:

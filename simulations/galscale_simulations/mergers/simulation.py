@@ -23,6 +23,7 @@ from galscale_simulations.mergers import encounter, report, snapshot_files
 from galscale_simulations.mergers.analysis import findings_of, measured
 from galscale_simulations.mergers.config import MeasureConfig
 from galscale_simulations.mergers.design import SimulateConfig
+from galscale_simulations.mergers.evolution import evolve, has_settled
 
 _ENERGY_TOLERANCE, _DRIFT_TOLERANCE = 0.005, 0.02
 
@@ -41,6 +42,9 @@ class MergerSimulate(Analysis[SimulateConfig]):
 
     def sections(self, result: Result) -> Iterable[Section]:
         return report.sections(result) if "runs" in result.details else ()
+
+    def demo_settings(self, config: SimulateConfig) -> Mapping[str, Any]:
+        return {"preset": "quick"}
 
     def export(self, result: Result, folder: Path) -> None:
         config = result.provenance["config"]
@@ -69,11 +73,11 @@ class _Plan(Plan):
         config, start, [caption] = self.config, self.start, self.describe()
         if config.initial_conditions:
             return Findings({}, caption=caption, groups={"initial": start})
-        end = runner.run({"merger": partial(encounter.evolve, start, config, None)})["merger"]
+        end = runner.run({"merger": partial(evolve, start, config, None)})["merger"]
         alone = start.isel(particle=~start["satellite"].values)
         stages = {"initial": alone, "remnant": end}
         if config.control:
-            task = partial(encounter.evolve, alone, config, end.attrs["time"])
+            task = partial(evolve, alone, config, end.attrs["time"])
             stages |= runner.run({"control": task})
         units = snapshot_files.units_of(config.re_kpc, config.log_mstar)
         sources = {
@@ -82,7 +86,7 @@ class _Plan(Plan):
         settings = MeasureConfig(re_kpc=(config.re_kpc,))
         found = findings_of([measured("merger", config.xi, sources, settings)], settings)
         facts = {name: end.attrs[name] for name in ("time", "energy_error")}
-        facts["settled"] = bool(end.attrs["time"] >= end.attrs["apart_at"] + config.settle - 1e-6)
+        facts["settled"] = has_settled(end, config)
         caption += (
             f" It ran to t = {facts['time']:.0f} "
             f"({facts['time'] * 0.9778 * units[0] / units[2]:.1f} Gyr), and energy held to "

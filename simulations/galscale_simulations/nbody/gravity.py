@@ -17,7 +17,10 @@ class Gravity(Protocol):
     """All that the integrator needs of a solver."""
 
     def __call__(self, positions: Floats, active: Mask, out: Floats) -> None:
-        """Set the `active` rows of `out` to the acceleration, and then the potential."""
+        """Set the `active` rows of `out` to the acceleration, the potential and the tide.
+
+        The tide is the sum of m / r^3 over the other particles, softened.
+        """
 
 
 class TreeGravity:
@@ -29,10 +32,11 @@ class TreeGravity:
         self._points = np.zeros((len(masses), 5))
         self._points[:, tree.MASS], self._points[:, tree.SOFT] = masses, softening**2 / 2
         self._order, self._threads, self._opening = np.arange(len(masses)), threads, opening
-        self._found, self._pool = np.empty((len(masses), 4)), ThreadPoolExecutor(threads)
+        self._found, self._pool = np.empty((len(masses), 5)), ThreadPoolExecutor(threads)
 
     def __call__(self, positions: Floats, active: Mask, out: Floats) -> None:
         _gather(positions, self._order, self._points)
+        # Always a new tree: an old one's errors lag behind the particles, which heats a core.
         nodes, links = tree.build(self._points, self._order)
         rows = np.flatnonzero(active[self._order])
         # The split does not depend on the number of threads, so neither do the forces.
@@ -48,7 +52,7 @@ class TreeGravity:
 @kernel
 def _scatter(found: Floats, order: np.ndarray, rows: np.ndarray, out: Floats) -> None:
     for row in rows:
-        for column in range(4):
+        for column in range(5):
             out[order[row], column] = found[row, column]
 
 
@@ -86,7 +90,7 @@ def accelerations(
     some = points[:: 1 + len(points) // 1000]
     size, unit = float(np.median(np.abs(some - np.median(some, axis=0)))) or 1.0, float(mass.max())
     full = (np.broadcast_to(each, len(points)) for each in (mass / unit, length / size))
-    out = np.empty((len(points), 4))
+    out = np.empty((len(points), 5))
     solver = TreeGravity(next(full), next(full), threads or available_cores(), opening)
     solver(points / size, np.ones(len(points), bool), out)
     return out[:, :3] * (unit / size**2)

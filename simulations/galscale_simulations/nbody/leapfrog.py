@@ -2,37 +2,64 @@
 
 import numpy as np
 
-from galscale import Floats
+from galscale import Floats, Mask, kernel
 from galscale_simulations.nbody.gravity import Gravity
 
 _TICKS = 1024
+_TIDE = 0.6
+"""Enough that steps shorten all the way to the centre of a softened cusp."""
 
 
 def advance(
     positions: Floats, velocities: Floats, softening: Floats, gravity: Gravity, longest: float,
-    steps: int, accuracy: float,
+    steps: int, accuracy: float, shortest: Floats,
 ) -> Floats:  # fmt: skip
     """Move the particles in place by `steps` of the `longest`, and return their potentials.
 
-    A particle's step is at most `accuracy` sqrt(softening / acceleration).
+    A particle's step is at most `accuracy` sqrt(softening / acceleration). The tide sets a
+    floor under that acceleration, which vanishes at a galaxy's centre, where orbits are fastest.
+    It is never under `shortest`: a change of step within a core, on each of hundreds of orbits,
+    does far more harm than a longer step that stays the same.
     """
-    count, tick, now = len(positions), longest / _TICKS, 0
-    forces, active = np.empty((count, 4)), np.ones(count, bool)
+    count, tick, now, end = len(positions), longest / _TICKS, 0, steps * _TICKS
+    forces, active, wanted = np.empty((count, 5)), np.ones(count, bool), np.empty(count)
     spans, due = np.zeros((2, count), np.int64)
     while True:
         gravity(positions, active, forces)
-        rows = np.flatnonzero(active)
-        pull, before = forces[rows, :3], spans[rows]
-        wanted = accuracy * np.sqrt(softening[rows] / np.linalg.norm(pull, axis=1).clip(1e-30))
         # A step must end on a multiple of itself, so that all meet again.
-        fits = now & -now if now % _TICKS else _TICKS
-        span = 2 ** np.log2((wanted / tick).clip(1, fits)).astype(np.int64) * (now < steps * _TICKS)
-        velocities[rows] += pull * (tick / 2 * (before + span))[:, None]
-        if now == steps * _TICKS:
+        fits = 0 if now == end else now & -now if now % _TICKS else _TICKS
+        _kick(velocities, forces, active, spans, wanted, fits, tick, accuracy, softening, shortest)
+        if now == end:
             return forces[:, 3]
-        spans[rows], due[rows] = span, now + span
-        positions += velocities * (tick * ((soonest := int(due.min())) - now))
+        np.add(spans, now, due, where=active)
+        soonest = int(due.min())
+        _drift(positions.ravel(), velocities.ravel(), tick * (soonest - now))
         now, active = soonest, due == soonest
+
+
+@kernel
+def _kick(
+    velocities: Floats, forces: Floats, active: Mask, spans: np.ndarray, wanted: Floats, fits: int,
+    tick: float, accuracy: float, softening: Floats, shortest: Floats,
+) -> None:  # fmt: skip
+    """End the last step of each active particle, and begin one of at most `fits` ticks."""
+    for i in np.flatnonzero(active):
+        square = forces[i, 0] ** 2 + forces[i, 1] ** 2 + forces[i, 2] ** 2
+        rate = (square / softening[i] ** 2 + (_TIDE * forces[i, 4]) ** 2 + 1e-60) ** 0.25
+        here, before, span = accuracy / tick / rate, spans[i], fits
+        # Judging a step at its middle keeps it reversible. At its start, orbits would decay.
+        trend = (here - wanted[i]) / before if before else 0.0
+        while span > max(here + trend * span / 2, 2 * shortest[i] / tick, 1):
+            span //= 2
+        for axis in range(3):
+            velocities[i, axis] += forces[i, axis] * tick * (before + span) / 2
+        spans[i], wanted[i] = span, here
+
+
+@kernel
+def _drift(positions: Floats, velocities: Floats, time: float) -> None:
+    for i in range(len(positions)):
+        positions[i] += velocities[i] * time
 
 
 def energy(masses: Floats, velocities: Floats, potentials: Floats) -> float:

@@ -10,8 +10,9 @@ from galscale import Floats, inline
 from galscale_simulations.nbody.tree import MASS, SOFT, X, Y, Z
 
 LANES = 32
-TERMS = 20
-"""Of an expansion: the potential, the acceleration, and its first and second derivatives."""
+TERMS = 24
+"""Of an expansion: the potential, the acceleration, its first and second derivatives, and then the
+tide and its gradient. The tide is the sum of m / r^3: the local orbital frequency, squared."""
 
 _summing = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
@@ -28,12 +29,12 @@ def _filled(sources: Floats, size: int) -> int:
 
 @_summing  # type: ignore[untyped-decorator]
 def pull(sources: Floats, size: int, targets: Floats, rows: np.ndarray, out: Floats) -> None:
-    """Add the acceleration and potential at each target to its row of `out`."""
+    """Add the acceleration, potential and tide at each target to its row of `out`."""
     xs, ys, zs, masses, softs = sources[X], sources[Y], sources[Z], sources[MASS], sources[SOFT]
     zero, one, size = np.float32(0), np.float32(1), _filled(sources, size)
     for i in range(len(rows)):
         x, y, z, soft = targets[i, X], targets[i, Y], targets[i, Z], targets[i, SOFT]
-        ax = ay = az = depth = zero
+        ax = ay = az = depth = tide = zero
         for j in range(size):
             dx, dy, dz = xs[j] - x, ys[j] - y, zs[j] - z
             square = dx * dx + dy * dy + dz * dz
@@ -41,8 +42,8 @@ def pull(sources: Floats, size: int, targets: Floats, rows: np.ndarray, out: Flo
             each = masses[j] * inverse if square > zero else zero
             depth += each
             each *= inverse * inverse
-            ax, ay, az = ax + each * dx, ay + each * dy, az + each * dz
-        for column, value in enumerate((ax, ay, az, -depth)):
+            ax, ay, az, tide = ax + each * dx, ay + each * dy, az + each * dz, tide + each
+        for column, value in enumerate((ax, ay, az, -depth, tide)):
             out[rows[i], column] += value
 
 
@@ -69,7 +70,7 @@ def expand(sources: Floats, size: int, soft: np.float32, terms: Floats) -> None:
     found = (
         -depth, ax, ay, az, xx - trace, xy, xz, yy - trace, yz, zz - trace,
         xxx - three * bx, xxy - by, xxz - bz, xyy - bx, xyz, xzz - bx,
-        yyy - three * by, yyz - bz, yzz - by, zzz - three * bz,
+        yyy - three * by, yyz - bz, yzz - by, zzz - three * bz, trace, bx, by, bz,
     )  # fmt: skip
     for index in range(TERMS):
         terms[index] += found[index]
@@ -77,7 +78,7 @@ def expand(sources: Floats, size: int, soft: np.float32, terms: Floats) -> None:
 
 @inline
 def shift(t: Floats, x: float, y: float, z: float, out: Floats) -> None:
-    """The expansion `t` about a point offset by (x, y, z)."""
+    """The expansion `t` about a point offset by (x, y, z). A short `out` gets no derivatives."""
     xx, xy = t[10] * x + t[11] * y + t[12] * z, t[11] * x + t[13] * y + t[14] * z
     xz, yy = t[12] * x + t[14] * y + t[15] * z, t[13] * x + t[16] * y + t[17] * z
     yz, zz = t[14] * x + t[17] * y + t[18] * z, t[15] * x + t[18] * y + t[19] * z
@@ -91,8 +92,12 @@ def shift(t: Floats, x: float, y: float, z: float, out: Floats) -> None:
     for axis, offset in enumerate((x, y, z)):
         out[0] -= offset * (t[1 + axis] + first[axis] / 2 + second[axis] / 6)
         out[1 + axis] = t[1 + axis] + first[axis] + second[axis] / 2
-    if len(out) == TERMS:
+    tide = t[20] + t[21] * x + t[22] * y + t[23] * z
+    if len(out) < TERMS:
+        out[4] = tide
+    else:
         for index, change in enumerate((xx, xy, xz, yy, yz, zz)):
             out[4 + index] = t[4 + index] + change
         for index in range(10, TERMS):
             out[index] = t[index]
+        out[20] = tide

@@ -1,10 +1,15 @@
-"""A binary tree of boxes, each halved across its longest side."""
+"""A binary tree of boxes, each halved across its longest side.
+
+Softening is a fourth side, so that particles of unlike softening part once it matters.
+"""
 
 import numpy as np
 
 from galscale import Floats, inline, kernel
 
 LEAF = 16
+_SOFT_SIDE = 8.0
+"""A range in SOFT counts as a side whose square is this many times as large."""
 X, Y, Z, MASS, SOFT, REACH, MIXED = range(7)
 """Columns of particles and nodes. SOFT is half the softening squared. REACH is a node's radius
 squared, and MIXED bounds how far its particles' SOFT lies from its own."""
@@ -22,6 +27,25 @@ def _box(points: Floats, start: int, end: int, box: Floats) -> None:
         x0, y0, z0 = x if x < x0 else x0, y if y < y0 else y0, z if z < z0 else z0
         x1, y1, z1 = x if x > x1 else x1, y if y > y1 else y1, z if z > z1 else z1
     box[0], box[1], box[2], box[3], box[4], box[5] = x0, y0, z0, x1, y1, z1
+
+
+@inline
+def _tighten(points: Floats, start: int, end: int, box: Floats) -> None:
+    _box(points, start, end, box)
+    low = high = points[start, SOFT]
+    for i in range(start + 1, end):
+        low, high = min(low, points[i, SOFT]), max(high, points[i, SOFT])
+    box[6], box[7] = low, high
+
+
+@inline
+def _longest(box: Floats) -> tuple[int, int, int]:
+    """The points' column, and where the box keeps its two ends."""
+    axis = 0 if box[3] - box[0] >= max(box[4] - box[1], box[5] - box[2]) else 1
+    axis = 2 if axis and box[5] - box[2] > box[4] - box[1] else axis
+    if _SOFT_SIDE * (box[7] - box[6]) > (box[axis + 3] - box[axis]) ** 2:
+        return SOFT, 6, 7
+    return axis, axis, axis + 3
 
 
 @inline
@@ -46,9 +70,9 @@ def _partition(
 def build(points: Floats, order: np.ndarray) -> tuple[Floats, np.ndarray]:
     """The nodes and their links. `points` and `order` are sorted to keep each node's together."""
     links = np.empty((2 * len(points) + 1, 3), np.int32)
-    waiting, boxes = np.empty((4096, 2), np.int64), np.empty((4096, 6))
+    waiting, boxes = np.empty((4096, 2), np.int64), np.empty((4096, 8))
     waiting[0], depth, count = (0, len(points)), 0, 0
-    _box(points, 0, len(points), boxes[0])
+    _tighten(points, 0, len(points), boxes[0])
     while depth >= 0:
         start, end, box = waiting[depth, 0], waiting[depth, 1], boxes[depth]
         links[count, FIRST], links[count, COUNT] = start, end - start
@@ -59,18 +83,17 @@ def build(points: Floats, order: np.ndarray) -> tuple[Floats, np.ndarray]:
         # Halving a loose box can leave one side empty. It is then drawn tight, and halved again.
         for tight in (False, True):
             if tight:
-                _box(points, start, end, box)
-            axis = 0 if box[3] - box[0] >= max(box[4] - box[1], box[5] - box[2]) else 1
-            axis = 2 if axis and box[5] - box[2] > box[4] - box[1] else axis
-            cut = (box[axis] + box[axis + 3]) / 2
+                _tighten(points, start, end, box)
+            axis, low, high = _longest(box)
+            cut = (box[low] + box[high]) / 2
             middle = _partition(points, order, start, end, axis, cut)
             if start < middle < end:
                 break
         else:
             middle = (start + end) // 2  # they all coincide
-        for column in range(6):
+        for column in range(8):
             boxes[depth + 1, column] = box[column]
-        boxes[depth + 1, axis + 3], box[axis] = cut, cut
+        boxes[depth + 1, high], box[low] = cut, cut
         waiting[depth, 0], waiting[depth + 1, 0], waiting[depth + 1, 1] = middle, start, middle
         depth += 1
     return _moments(points, links[:count]), links[:count]

@@ -23,11 +23,13 @@ from galscale_simulations.nbody.tree import (
     Z,
 )
 
-_GROUP = 64
+_GROUP = 128
 _LIST = 1024
 """Sources at a time, which fit the first-level cache."""
 _FAR_SOURCE, _FAR_TARGET = 0.42, 0.6
 """The opening angles for an expansion, as shares of that for a group's list."""
+_SMOOTH = 0.5
+"""Softened gravity is smooth close by, so this share of the softening squared adds to distance."""
 _DEEPEST = 4096
 
 
@@ -55,6 +57,7 @@ def _absorb(
         end = links[k, NEXT]
         while k < end:
             square = (nodes[k, X] - x) ** 2 + (nodes[k, Y] - y) ** 2 + (nodes[k, Z] - z) ** 2
+            square += _SMOOTH * (nodes[k, SOFT] + soft)
             if square > nearest and square * angle > max(nodes[k, REACH], nodes[k, MIXED]):
                 size, k = _append(sources, size, nodes, k, x, y, z), links[k, NEXT]
                 if size == _LIST:
@@ -75,9 +78,10 @@ def _finish(
     out: Floats,
 ) -> None:  # fmt: skip
     """Set these rows of `out`, from the group's expansion and the nodes still `waiting`."""
-    x, y, z, value = nodes[group, X], nodes[group, Y], nodes[group, Z], np.empty(4)
+    x, y, z, value = nodes[group, X], nodes[group, Y], nodes[group, Z], np.empty(5)
     x0 = y0 = z0 = np.inf
     x1 = y1 = z1 = -np.inf
+    soft = max(nodes[group, SOFT] - nodes[group, MIXED], 0.0)
     for i, row in enumerate(rows):
         dx, dy, dz = points[row, X] - x, points[row, Y] - y, points[row, Z] - z
         x0, y0, z0 = min(x0, dx), min(y0, dy), min(z0, dz)
@@ -86,13 +90,14 @@ def _finish(
         targets[i, SOFT] = points[row, SOFT] + 1e-24
         shift(terms, dx, dy, dz, value)
         out[row, 0], out[row, 1], out[row, 2], out[row, 3] = value[1], value[2], value[3], value[0]
+        out[row, 4] = value[4]
     size = 0
     for k in waiting:
         end = links[k, NEXT]
         while k < end:
             dx, dy, dz = nodes[k, X] - x, nodes[k, Y] - y, nodes[k, Z] - z
             gap = max(x0 - dx, dx - x1, 0.0) ** 2 + max(y0 - dy, dy - y1, 0.0) ** 2
-            gap += max(z0 - dz, dz - z1, 0.0) ** 2
+            gap += max(z0 - dz, dz - z1, 0.0) ** 2 + _SMOOTH * (nodes[k, SOFT] + soft)
             if gap * opening**2 > max(nodes[k, REACH], 2 * nodes[k, MIXED]):
                 size, k = _append(sources, size, nodes, k, x, y, z), links[k, NEXT]
             else:
@@ -110,7 +115,7 @@ def _finish(
 def set_forces(
     points: Floats, nodes: Floats, links: np.ndarray, rows: np.ndarray, opening: float, out: Floats
 ) -> None:
-    """The acceleration and potential of these `rows` of the points, which are in rising order."""
+    """The acceleration, potential and tide of these `rows` of the points, in rising order."""
     sources = np.zeros((5, _LIST + LEAF + LANES), np.float32)
     targets, lists = np.empty((_GROUP, 5), np.float32), np.zeros(4 * len(links), np.int32)
     # For each ancestor: its node, its expansion, and where its list of waiting nodes ends.

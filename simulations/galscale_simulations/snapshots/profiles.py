@@ -15,6 +15,11 @@ GROUPS = 32
 _SHAPE_SAMPLE, _SHAPE_SHARE = 50_000, 0.7
 
 
+def jackknife_error(samples: Floats) -> Floats:
+    """From the value for all the stars, followed by that without each group."""
+    return np.asarray(samples[1:].std(axis=0) * math.sqrt(GROUPS - 1))
+
+
 def frame(line_of_sight: Floats) -> Floats:
     """Rows: two axes on the sky, and the line of sight. Looking along z they are x and y."""
     towards = line_of_sight / np.linalg.norm(line_of_sight)
