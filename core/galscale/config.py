@@ -21,6 +21,8 @@ _FILE_KEYS = (
     "control",
     "manifest",
     "k_correction",
+    "collar",
+    "library",
 )
 
 PriorSetting = Annotated[Prior, PlainValidator(parse_prior), PlainSerializer(str)]

@@ -188,7 +188,7 @@ class Analysis(ABC, Generic[ConfigT]):
         return None
 
     def demo_settings(self, config: ConfigT) -> Mapping[str, Any]:
-        """The settings with which the analysis fits its own mock."""
+        """The settings of `--demo`, which also fits the analysis's own mock if it has one."""
         return {}
 
 

@@ -80,8 +80,10 @@ def prepare(
     if demo:
         if sources:
             raise InputError("--demo makes its own mock catalogue. Leave out --demo or the table.")
-        sources = [make_mock(name, analysis, config, None)]
-        config = validate(analysis.config_type, merged(analysis.demo_settings(config), settings))
+        shown = analysis.demo_settings(config)
+        if analysis.mock_recipe(config) is not None or not shown:
+            sources = [make_mock(name, analysis, config, None)]
+        config = validate(analysis.config_type, merged(shown, settings))
     catalogs = [_read(each, analysis.columns(config), registry) for each in sources]
     notes = [
         *(note for each in catalogs for note in each.attrs["notes"]),

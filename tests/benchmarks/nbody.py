@@ -1,54 +1,113 @@
-"""The N-body solver on one core.
+"""The N-body solver. falcON needs `pip install tambora`.
 
-python tests/benchmarks/nbody.py forces      beside falcON; needs `pip install tambora`
-python tests/benchmarks/nbody.py isolated    how much a galaxy changes when left alone
+python tests/benchmarks/nbody.py forces           beside falcON, on one core
+python tests/benchmarks/nbody.py merger [STARS]   a whole one, beside falcON with a shared step
+python tests/benchmarks/nbody.py memory           at three sizes
+python tests/benchmarks/nbody.py convergence DIR  a library run at twice the resolution; resumable
 """
 
+import resource
 import sys
 import time
 import timeit
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 import galscale
 from galscale_simulations import accelerations
-from galscale_simulations.mergers import encounter, snapshot_files
-from galscale_simulations.mergers.design import SimulateConfig
+from galscale_simulations.mergers import encounter
+from galscale_simulations.mergers.design import ACCURACY, STARS, SimulateConfig
+from galscale_simulations.mergers.evolution import LEG, evolve
+from galscale_simulations.nbody.leapfrog import energy
+from galscale_simulations.responses import suite
+from galscale_simulations.responses.library import Library
+
+
+def falcon(positions, masses, softening):
+    from tambora.dynamics.forces.self_gravity.falcON._falcon import gravity
+
+    return gravity(positions, masses, softening, theta=0.6, kernel=0)
+
+
+def hernquist(count):
+    rng = np.random.default_rng(0)
+    root, directions = np.sqrt(rng.uniform(0, 0.98, count)), rng.normal(size=(count, 3))
+    return directions * (root / (1 - root) / np.linalg.norm(directions, axis=1))[:, None]
 
 
 def forces(count=200_000, softening=0.01):
-    from tambora.dynamics.forces.self_gravity.falcON._falcon import gravity
-
-    rng = np.random.default_rng(0)
-    root, directions = np.sqrt(rng.uniform(0, 0.98, count)), rng.normal(size=(count, 3))
-    positions = directions * (root / (1 - root) / np.linalg.norm(directions, axis=1))[:, None]
-    masses, offsets = np.full(count, 1 / count), (positions - each for each in positions[:1000])
+    positions, masses = hernquist(count), np.full(count, 1 / count)
+    offsets = (positions - each for each in positions[:1000])
     exact = np.array([masses * (np.square(d).sum(1) + softening**2) ** -1.5 @ d for d in offsets])
     solvers = {
         "galscale": lambda: accelerations(positions, masses, softening, threads=1),
-        "falcON": lambda: gravity(positions, masses, softening, theta=0.6, kernel=0)[0],
+        "falcON": lambda: falcon(positions, masses, softening)[0],
     }
     for name, solve in solvers.items():
         errors = np.linalg.norm(solve()[:1000] - exact, axis=1) / np.linalg.norm(exact, axis=1)
-        seconds, (median, tail) = (
-            min(timeit.repeat(solve, number=1)),
-            np.quantile(errors, [0.5, 0.99]),
-        )
+        seconds = min(timeit.repeat(solve, number=1, repeat=9))
+        median, tail = np.quantile(errors, [0.5, 0.99])
         print(f"{name}: {seconds:.3f} s; errors {median:.2g} (median), {tail:.2g} (99%)")
 
 
-def isolated():
-    config, context, begun = SimulateConfig(), galscale.TaskContext(), time.perf_counter()
-    start = encounter.set_up(config, context).query(particle="~satellite")
-    end = encounter.evolve(start, config, 700, context)
-    stages = (snapshot_files.as_snapshot("", each, (1, 1, 1)) for each in (start, end))
-    found = galscale.merger.measure(*stages, re_kpc=8.5)
-    print(
-        f"{start.sizes['particle']:,} particles, {time.perf_counter() - begun:.0f} s, {end.attrs}"
+def shared_step(start, step, duration, allowed):
+    """The largest energy error of a falcON run, which is abandoned once that exceeds `allowed`."""
+    x, v, m, softening = (
+        start[name].values.copy() for name in ("position", "velocity", "mass", "softening")
     )
-    for name in ("delta_gamma10", "delta_log_re"):
-        print(name, galscale.with_error(found[name], found[f"{name}_err"]))
+    pull, depths = falcon(x, m, softening)
+    first, error = energy(m, v, depths), 0
+    for _ in range(round(duration / LEG)):
+        for _ in range(round(LEG / step)):
+            v += pull * step / 2
+            x += v * step
+            pull, depths = falcon(x, m, softening)
+            v += pull * step / 2
+        if (error := max(error, abs(energy(m, v, depths) / first - 1))) > allowed:
+            break
+    return error
+
+
+def merger(stars=STARS):
+    config, context = SimulateConfig(stars=int(stars)), galscale.TaskContext(threads=2)
+    start = encounter.set_up(config, context)
+    evolve(start, config, 1, context)
+    begun = time.perf_counter()
+    end = evolve(start, config, None, context).attrs
+    ours = time.perf_counter() - begun
+    print(f"galscale: {start.sizes['particle']:,} particles, {ours:.0f} s, {end}", flush=True)
+    for steps in (16, 24, 32, 48, 64, 96, 128, 192, 256):
+        begun = time.perf_counter()
+        error = shared_step(start, LEG / steps, end["time"], end["energy_error"])
+        seconds = time.perf_counter() - begun
+        print(f"falcON, step {LEG / steps:.3f}: {seconds:.0f} s, error {error:.2%}", flush=True)
+        if error <= end["energy_error"]:
+            return print(f"ratio: {seconds / ours:.1f}")
+    return None
+
+
+def memory():
+    for count in (10**6, 2 * 10**6, 4 * 10**6):
+        accelerations(hernquist(count), 1 / count, 0.01)
+        print(f"{count:,}: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
+
+
+def convergence(folder, name="xi0.2-same-head-on"):
+    finer = dict(suite.designs(stars=2 * STARS, accuracy=ACCURACY / 2))[name]
+    Path(folder).mkdir(exist_ok=True)
+    with galscale.TaskRunner(folder=Path(folder), jobs=1) as runner:
+        found = runner.run({name: partial(suite.merger, finer)})
+        alone = finer.model_copy(update={"max_time": found[name].attrs["time"]})
+        found |= runner.run({"control": partial(suite.control, alone)})
+    for size in (8.5, 11.5):
+        [fine] = suite.library_of({name: finer}, found).rows(10 / size, "random")
+        [usual] = (row for row in Library.load().rows(10 / size, "random") if row["name"] == name)
+        for key in (key for key in fine if f"{key}_err" in fine):
+            pair = (galscale.with_error(row[key], row[f"{key}_err"]) for row in (usual, fine))
+            print(size, key, *pair, f"{(fine[key] - usual[key]) / usual[f'{key}_err']:+.1f} errors")
 
 
 if __name__ == "__main__":
-    {"forces": forces, "isolated": isolated}[sys.argv[1]]()
+    globals()[sys.argv[1]](*sys.argv[2:])

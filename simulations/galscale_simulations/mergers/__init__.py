@@ -23,3 +23,19 @@ def measure(initial: Any, remnant: Any, control: Any = None, **settings: Any) ->
 def simulate(**options: Any) -> "galscale.Result":
     """Run a merger. The options are those of `merger-simulate` and of `galscale.run`."""
     return galscale.run("merger-simulate", **options)
+
+
+def library(**options: Any) -> "galscale.Result":
+    """Run the whole suite. The options are those of `merger-library` and of `galscale.run`."""
+    return galscale.run("merger-library", **options)
+
+
+def responses(**settings: Any) -> list[dict[str, Any]]:
+    """Each library run's changes, with errors and signal-to-noise, for a galaxy of size `re_kpc`.
+
+    The other settings are `aperture_kpc`, `view` and `library`.
+    """
+    from galscale_simulations.responses.library import Library, Reading
+
+    reading = galscale.validate(Reading, settings)
+    return Library.load(reading.library).rows(reading.aperture_kpc / reading.re_kpc, reading.view)

@@ -110,3 +110,37 @@ def simulate(
     cli.show(result)
     if not result.details.get("settled", True):
         raise typer.Exit(cli.NOT_CONVERGED)
+
+
+@app.command()
+def library(
+    out: cli.Out = None,
+    assignments: cli.Set = None,
+    seed: cli.Seed = None,
+    jobs: cli.Jobs = None,
+    resume: cli.Resume = False,
+    overwrite: cli.Overwrite = False,
+) -> None:
+    """Run the suite of mergers behind merger-growth. It takes hours."""
+    settings, out = cli.settings_from(assignments, seed=seed), cli.out_directory(out, "library")
+    cli.show(
+        galscale.run(
+            "merger-library", settings, out=out, jobs=jobs, resume=resume, overwrite=overwrite
+        )
+    )
+
+
+@app.command()
+def responses(
+    re_kpc: Annotated[float, cli.option("N", "The galaxy's size before the merger.")],
+    aperture_kpc: Annotated[float | None, cli.option("N", "Where to measure.", "10")] = None,
+    view: Annotated[str | None, cli.option("KIND", "random or face-on.", "random")] = None,
+    library: Annotated[Path | None, cli.option("DIR", "A run of `merger library`.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Read off the library what each merger does to a galaxy."""
+    from galscale_simulations.responses.report import brief_table
+
+    given = {"aperture_kpc": aperture_kpc, "view": view, "library": library}
+    rows = galscale.merger.responses(**cli.settings_from(None, re_kpc=re_kpc, **given))
+    typer.echo(json.dumps({"runs": rows}, indent=2) if as_json else brief_table(rows))
