@@ -71,6 +71,7 @@ if TYPE_CHECKING:
     from galscale.sampling import Draws as Draws
     from galscale.sampling import Goal as Goal
     from galscale.sampling import weighted_ess as weighted_ess
+    from galscale.selection import Curve as Curve
     from galscale.selection import Flag as Flag
     from galscale.selection import LowerLimit as LowerLimit
     from galscale.selection import Term as Term

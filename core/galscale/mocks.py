@@ -9,7 +9,7 @@ import xarray as xr
 from galscale.errors import InputError
 from galscale.interfaces import SelectionFunction
 from galscale.sample import Sample
-from galscale.selection import Weight, carried_terms, terms_to_json
+from galscale.selection import Curve, Weight, carried_terms, terms_to_json
 from galscale.tables.columns import find_column
 
 _LARGEST_BATCH = 2_000_000
@@ -81,4 +81,7 @@ def _select(
         if isinstance(term, Weight):
             targeted = rng.random(len(sample)) * sample.catalog[term.column].values < 1
             sample = sample.keep(targeted, otherwise="not targeted")
+        elif isinstance(term, Curve):
+            found = rng.random(len(sample)) < term.at(sample.catalog[term.column].values)
+            sample = sample.keep(found, otherwise="missed")
     return sample.catalog

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 import xarray as xr
@@ -105,8 +105,29 @@ class Weight:
         return f"{self.column} > 0"
 
 
-Term: TypeAlias = LowerLimit | UpperLimit | Flag | Weight
-_KINDS = {kind.__name__: kind for kind in (LowerLimit, UpperLimit, Flag, Weight)}
+@dataclass(frozen=True)
+class Curve:
+    """Completeness: the chance of being in the sample, given the observed `column`."""
+
+    column: str
+    values: tuple[float, ...]
+    fractions: tuple[float, ...]
+    """At each of the rising `values`. It is linear between them, and constant beyond."""
+
+    modelled: ClassVar[tuple[str, ...]] = ()
+
+    def at(self, values: Floats) -> Floats:
+        return np.asarray(np.interp(values, self.values, self.fractions))
+
+    def passes(self, catalog: xr.Dataset) -> Mask:
+        return self.at(per_galaxy(catalog, self.column)) > 0
+
+    def __str__(self) -> str:
+        return f"completeness in {self.column} > 0"
+
+
+Term: TypeAlias = LowerLimit | UpperLimit | Flag | Weight | Curve
+_KINDS = {kind.__name__: kind for kind in get_args(Term)}
 
 
 def terms_to_json(terms: Iterable[Term]) -> str:
@@ -117,8 +138,7 @@ def carried_terms(catalog: xr.Dataset) -> tuple[Term, ...]:
     """The selection that a catalogue's file carries in its metadata."""
     stored = json.loads(catalog.attrs.get("selection", "[]"))
     for entry in stored:
-        if "values" in entry:
-            entry["values"] = tuple(entry["values"])
+        entry |= {key: tuple(each) for key, each in entry.items() if isinstance(each, list)}
     return tuple(_KINDS[entry.pop("kind")](**entry) for entry in stored)
 
 

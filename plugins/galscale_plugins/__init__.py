@@ -69,5 +69,9 @@ def galscale_commands() -> Mapping[str, Command]:
         "fit": Command(
             cli="galscale_plugins.analyses.relation.command:fit_command",
             function="galscale_plugins.analyses.relation.command:fit",
-        )
+        ),
+        "predict": Command(
+            cli="galscale_plugins.analyses.relation.command:predict_command",
+            function="galscale_plugins.analyses.relation.command:predict",
+        ),
     }

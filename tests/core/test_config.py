@@ -34,8 +34,8 @@ def test_assignments():
 def test_every_line_of_the_template_can_be_switched_on():
     settings = tomllib.loads(re.sub(r"(?m)^# ", "", galscale.init("relation")))
     assert settings.keys() == RelationConfig.model_fields.keys()
-    del settings["y_err"]  # excludes y_err_lo and y_err_hi
-    assert validate(RelationConfig, settings).pivot == 11.321
+    del settings["x_err"], settings["y_err"]  # which exclude a lower and an upper error
+    assert validate(RelationConfig, settings).pivot == (11.321,)
 
 
 def test_a_config_finds_its_catalogue_and_can_be_overridden(mock_file):

@@ -49,6 +49,21 @@ def one_round(truth, seed, n=5000, **settings):
     return scores(galscale.fit(catalog, seed=seed, jobs=1, progress=False, **options), truth)
 
 
+def feature_round(case, seed, n=1000):
+    """`scores` of all the true parameters of one of `features.CASES`."""
+    quick = {"ess": 400, "seed": seed, "jobs": 1, "progress": False}
+    return scores(
+        galscale.fit(case.table(n, seed), **quick, **case.options()), case.truth, case.truth
+    )
+
+
+def ignoring(case, n=1000):
+    """The worst error, in its own sd, of a fit that ignores the feature."""
+    result = galscale.fit(case.table(n, 0), ess=400, jobs=1, progress=False, **case.options(True))
+    truth = {name.removesuffix("_x"): value for name, value in case.truth.items()}
+    return np.abs(scores(result, truth, truth.keys() & set(LINE))[0]).max()
+
+
 def evolution_round(truth, seed, **settings):
     """`scores` of zeta and eta, and then their sd, on a mock of the fiducial sample."""
     mock = galscale.mock("mass-sigma", seed=seed, mock=truth)

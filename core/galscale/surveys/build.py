@@ -81,7 +81,7 @@ class Build:
         if cuts:
             everything = sample.catalog.assign_attrs(columns=[*sample.catalog, *known])
             usual, skipped = self._usual_terms(sample)
-            applied = [*usual, *user_terms(everything, config)]
+            applied = [*usual, *user_terms(everything, config.where)]
             steps = [*((str(term), term.passes(everything)) for term in applied), *matched]
             sample = self.survey.finish(require_someone(sample.noted(*skipped).cut(steps), source))
             terms += applied

@@ -33,7 +33,7 @@ def joined(sample: Sample, join: Join) -> tuple[Sample, Mask]:
     """The sample with the user's columns, which replace the survey's, and who was found."""
     path = Path(join.file).expanduser()
     table = mapped_columns(path, join)
-    cuts = [(str(term), term.passes(table)) for term in user_terms(table, join)]
+    cuts = [(str(term), term.passes(table)) for term in user_terms(table, join.where)]
     table = require_someone(
         Sample(table, steps=(("", table.sizes["galaxy"]),)).cut(cuts), str(path)
     ).catalog

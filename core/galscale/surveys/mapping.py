@@ -1,7 +1,7 @@
 """A column map at work: any table's columns as standard ones."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,10 +52,10 @@ def mapped_columns(path: Path, mapping: ColumnMap) -> xr.Dataset:
     return mapped.assign_attrs(raw.attrs)
 
 
-def user_terms(catalog: xr.Dataset, mapping: ColumnMap) -> list[Term]:
+def user_terms(catalog: xr.Dataset, where: Iterable[str]) -> list[Term]:
     """The filters, in the catalogue's spelling, with ids and labels compared as text."""
     terms: list[Term] = []
-    for term in map(parse_filter, mapping.where):
+    for term in map(parse_filter, where):
         term = replace(term, column=require_column(catalog, term.column))
         if catalog[term.column].dtype.kind == "U":
             if not isinstance(term, Flag) or term.test == "&":

@@ -176,9 +176,11 @@ def test_only_standard_columns_are_taken_for_limits(table):
     assert "mass_min" not in galscale.dry_run("relation", catalog=table, x="mass", x_err=0.1)
 
 
-def test_a_cut_in_y_is_refused_by_name(catalog):
-    with pytest.raises(InputError, match=r"cut in y \(y >= 2.0\)"):
-        fit(catalog.assign_attrs(selection=terms_to_json([LowerLimit("y", 2.0)])))
+def test_a_files_own_cut_in_y_is_modelled_or_refused_by_name(catalog):
+    cut = catalog.assign_attrs(selection=terms_to_json([LowerLimit("y", 2.2)]))
+    assert "y >= 2.2" in galscale.dry_run("relation", catalog=cut).splitlines()[0]
+    with pytest.raises(InputError, match=r"cut in y \(y >= 2.2\). Give that cut in terms of log_y"):
+        fit(cut.assign(log_y=cut["y"]), y="log_y", y_err="y_err")
 
 
 def test_priors_can_be_set_and_pressure_is_flagged(table):

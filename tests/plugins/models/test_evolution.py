@@ -4,7 +4,7 @@ import xarray as xr
 
 import galscale
 from galscale.testing import ModelContract
-from galscale_plugins.models.relation import parent
+from galscale_plugins.models.relation import comb as combs
 from galscale_plugins.models.relation.model import Relation
 from reference import likelihood as plain
 
@@ -109,7 +109,7 @@ class TestEvolvingContract(ModelContract):
             return model.treatments[galaxies.population[0]]
 
         spreads = [t.drift.removed(t.galaxies).spread() for t in model.treatments]
-        monkeypatch.setattr(parent, "choose_shape", lambda galaxies: held(galaxies).shape)
-        monkeypatch.setattr(parent.Drift, "of", lambda galaxies: held(galaxies).drift)
-        monkeypatch.setattr(parent.Galaxies, "spread", lambda self: spreads[self.population[0]])
+        monkeypatch.setattr(combs, "choose_shape", lambda galaxies, _: held(galaxies).shape)
+        monkeypatch.setattr(combs.Drift, "of", lambda galaxies: held(galaxies).drift)
+        monkeypatch.setattr(combs.Galaxies, "spread", lambda self: spreads[self.population[0]])
         return lambda data: Relation(data, PIVOT)

@@ -6,7 +6,7 @@ from scipy import special, stats
 import galscale
 from galscale.testing import ModelContract
 from galscale_plugins.models import vector_math
-from galscale_plugins.models.relation import parent
+from galscale_plugins.models.relation import comb as combs
 from galscale_plugins.models.relation.model import Relation
 from reference import likelihood as plain
 
@@ -138,6 +138,6 @@ class TestRelationContract(ModelContract):
     @pytest.fixture
     def refit(self, model, monkeypatch):
         shape = getattr(model.treatments[0], "shape", None)
-        monkeypatch.setattr(parent, "choose_shape", lambda galaxies: shape)
+        monkeypatch.setattr(combs, "choose_shape", lambda *_: shape)
         treatment = "parent" if shape else "published"
         return lambda data: Relation(data, PIVOT, model.galaxies.log_y[0], treatment)

@@ -153,6 +153,11 @@ class _Plan(Plan):
     def _fit(self, name: str, posterior: xr.Dataset) -> Fit:
         data = self.models[name].data
         details = {"pivot": self.pivots["pivot"], "x_label": "log_m10", "y_label": "gamma10"}
+        details["variables"] = {
+            "x": "log_m10",
+            "y": "gamma10",
+            "z": "z" if "epoch" in data else None,
+        }
         if name == "unbinned":
             caption, left_out = "All redshifts at once.", self.sample.left_out
             return Fit(posterior, data, caption, left_out, details={**details, **self.pivots})

@@ -38,6 +38,8 @@ ILLUSTRATIVE_GRADIENT = -0.1
 
 
 class _StandardColumns(RelationConfig):
+    general = False
+
     def limit_advice(self, part: str) -> str:
         return "Give the real limit as the column, or the setting, log_m10_min."
 
@@ -66,16 +68,18 @@ def collar_sample(config: CollarConfig, catalog: xr.Dataset) -> tuple[RelationSa
     if not len(sample):
         raise InputError(f"{source_of(catalog)}: no galaxy lies within z = {low:g} to {high:g}.")
     settings = _StandardColumns(
-        x="log_m10",
+        x=("log_m10",),
         y="gamma10",
         z="z",
-        x_min="log_m10_min" if np.isfinite(table["log_m10_min"]).any() else None,
+        x_min=("log_m10_min",) if np.isfinite(table["log_m10_min"]).any() else (),
         weight="weight" if "weight" in table else None,
         treatment="published" if config.published else "parent",
     )
     # The lower limits are all in log_m10_min by now.
     kept = [
-        t for t in terms if (t.column, type(t)) == ("log_m10", UpperLimit) or t.column == "gamma10"
+        t
+        for t in terms
+        if (t.column == "log_m10" and not isinstance(t, LowerLimit)) or t.column == "gamma10"
     ]
     fitted = sample.catalog if settings.x_min else sample.catalog.drop_vars("log_m10_min")
     fitted = fitted.assign_attrs(

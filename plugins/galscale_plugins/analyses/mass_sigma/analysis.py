@@ -159,6 +159,7 @@ class _Plan(Plan):
             "z_pivot": self.anchor.z_pivot,
             "x_label": "log stellar mass",
             "y_label": "log dispersion",
+            "variables": {"x": "log_mstar", "y": "log_sigma_e", "z": "z"},
             "ln_z_shift_by_prior_width": evidence_shifts(spec.model, priors, posterior, rng),
         }
         summary = json.loads(posterior.attrs["summary"])

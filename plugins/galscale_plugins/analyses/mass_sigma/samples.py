@@ -8,7 +8,6 @@ import xarray as xr
 
 from galscale import (
     InputError,
-    SurveyConfig,
     carried_terms,
     find_column,
     number_column,
@@ -33,6 +32,8 @@ _ERRORS = (("_err",), ("_err_lo", "_err_hi"))
 
 
 class _StandardColumns(RelationConfig):
+    general = False
+
     def limit_advice(self, part: str) -> str:
         return "Give the real limit as the column, or the setting, log_mstar_min."
 
@@ -150,7 +151,7 @@ def under_cut(
     samples = {}
     for name in chosen:
         catalog = catalogs[name]
-        terms = user_terms(catalog, SurveyConfig(where=refit.where))
+        terms = user_terms(catalog, refit.where)
         kept = np.all([term.passes(catalog) for term in terms], axis=0) & _passive(catalog, refit)
         if not kept.any():
             raise InputError(f"Refit {refit.name}: its cut leaves no galaxy of {name}.")

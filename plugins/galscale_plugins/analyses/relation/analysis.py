@@ -1,8 +1,10 @@
 """The steps from tables to one fitted relation."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,21 +23,33 @@ from galscale import (
     Section,
     TaskContext,
     TaskRunner,
+    derived_from,
     fit_model,
     resolve_priors,
+    write_catalog,
 )
-from galscale_plugins.analyses.relation import checks, mock, refusals, report
+from galscale_plugins.analyses.relation import (
+    captions,
+    checks,
+    curves,
+    mock,
+    prediction,
+    refusals,
+    report,
+)
 from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.analyses.relation.config import RelationConfig
 from galscale_plugins.analyses.relation.sample import choose_pivot, select
+from galscale_plugins.analyses.relation.settings import mean_name
 from galscale_plugins.analyses.relation.sources import candidate_columns
 from galscale_plugins.analyses.relation.surveys import by_survey, combined, with_z_pivot
 from galscale_plugins.models.relation.data import Galaxies
+from galscale_plugins.models.relation.form import Form
 from galscale_plugins.models.relation.model import Relation
 
 
 class RelationAnalysis(Analysis[RelationConfig]):
-    """A linear relation with intrinsic scatter. This is what `fit` runs."""
+    """A relation with intrinsic scatter. This is what `fit` runs."""
 
     config_type = RelationConfig
 
@@ -51,17 +65,29 @@ class RelationAnalysis(Analysis[RelationConfig]):
         tables = {f"Table {number}": each for number, each in enumerate(catalogs, 1)}
         tables = by_survey(catalogs) if config.z else tables
         sample = combined({k: select(config, each, len(tables) == 1) for k, each in tables.items()})
-        refusals.check_exactness(Galaxies.of(sample.data), config)
-        pivots = {"pivot": choose_pivot(config.pivot, sample, config.log_x)}
+        refusals.check_model(Galaxies.of(sample.data), config)
+        predictors = zip(config.variables, config.pivot or [None] * len(config.x), strict=False)
+        pivot, *others = (choose_pivot(p, sample, each.logged, each.part) for each, p in predictors)
+        pivots = {"pivot": pivot}
         if config.z:
             pivots["z_pivot"] = _z_pivot(config, sample)
             sample = with_z_pivot(sample, pivots["z_pivot"])
-        model = Relation(sample.data, pivots["pivot"], treatment=config.treatment)
+        names = tuple(str(sample.sources[each.part]) for each in config.variables[:-1] if others)
+        form = Form(
+            config.mean, config.scatter_trend, config.outliers, names, tuple(others), config.priors
+        )
+        model = Relation(sample.data, pivot, False, config.treatment, form, sample.selection)
         resolve_priors(model, config.priors)
         return _RelationPlan(config, sample, model, sampler, pivots)
 
     def sections(self, result: Result) -> Iterable[Section]:
         return report.sections(result.fit)
+
+    def export(self, result: Result, folder: Path) -> None:
+        if "galaxies" in result.fit.groups:
+            write_catalog(
+                prediction.table_for(result, None, None, None, {}), folder / "galaxies.csv"
+            )
 
     def mock_recipe(self, config: RelationConfig) -> MockRecipe:
         return mock.recipe(config.mock)
@@ -85,8 +111,12 @@ class _RelationPlan(Plan):
     sampler: Sampler
     pivots: Mapping[str, float]
 
+    @property
+    def caption(self) -> str:
+        return captions.caption(self.config, self.sample, self.model, self.pivots.get("z_pivot"))
+
     def describe(self) -> Iterator[str]:
-        yield self._caption()
+        yield self.caption
         yield f"{len(self.model.galaxies):,} galaxies, with the sampler {self.config.sampler!r}."
         yield from (f"Left out: {n:,} {reason}" for reason, n in self.sample.left_out.items())
         for name, prior in resolve_priors(self.model, self.config.priors).items():
@@ -102,42 +132,48 @@ class _RelationPlan(Plan):
         check = checks.predictive_check(model, posterior, TaskContext("check", config.seed).rng())
         notes = list(self.sample.notes)
         galaxies = model.galaxies
-        if not galaxies.limited and np.median(galaxies.x_err) > 0.9 * galaxies.x.std():
+        if (
+            not (galaxies.limited or model.extras)
+            and np.median(galaxies.x_err) > 0.9 * galaxies.x.std()
+        ):
             notes.append(
                 "The errors on x account for nearly all of its spread, so the slope is barely "
                 "measured and its error is unreliable. Check the errors' units."
             )
         notes += checks.warnings(check)
-        details = {**self.pivots, "x_label": self._label("x"), "y_label": self._label("y")}
-        fit = Fit(
-            posterior,
-            model.data,
-            caption=self._caption(),
-            left_out=self.sample.left_out,
-            notes=tuple(notes),
-            details=details,
-            groups={"predictive_check": check},
-        )
-        return Findings({"relation": fit})
+        theta, details = model.draws_in(posterior), self._details()
+        groups = {"predictive_check": check, "curve": curves.fitted_curve(model, theta)}
+        if config.outliers != "none":
+            named = RelationConfig.model_validate(details["variables"])
+            groups["galaxies"] = prediction.true_values(model, theta, named)
+        left_out = self.sample.left_out
+        fit = Fit(posterior, model.data, self.caption, left_out, tuple(notes), details, groups)
+        orthogonal = derived_from(curves.orthogonal_scatter(model, theta))
+        return Findings({"relation": fit}, {"scatter_orthogonal": orthogonal})
 
-    def _label(self, axis: str) -> str:
-        column = self.sample.sources[axis]
-        return f"log10({column})" if getattr(self.config, f"log_{axis}") else str(column)
-
-    def _caption(self) -> str:
-        sources, pivot = self.sample.sources, self.model.pivot
-        offset = f"{self._label('x')} {'+' if pivot < 0 else '-'} {abs(pivot):.12g}"
-        limits = [
-            f"{sources['x']} {sign} {bound if isinstance(bound, str) else f'{bound:.6g}'}"
-            for part, sign in (("x_min", ">="), ("x_max", "<="))
-            if (bound := sources.get(part)) is not None
-        ]
-        cut = f"observed {' and '.join(limits)}" if limits else "no limit on x"
-        weights = f"; weighted by {sources['weight']}" if "weight" in sources else ""
-        line = f"intercept + slope * ({offset}), with intrinsic scatter"
-        if "z_pivot" in self.pivots:
-            line = (
-                f"intercept + zeta t + (slope + eta t) * ({offset}), with intrinsic scatter + xi "
-                f"t, where t = log10((1 + {sources['z']}) / {1 + self.pivots['z_pivot']:g})"
-            )
-        return f"{self._label('y')} = {line}; {cut}{weights}; {self.config.treatment} treatment."
+    def _details(self) -> dict[str, Any]:
+        """Among them is all that `predict` needs to build the model again."""
+        config, form, sources = self.config, self.model.form, self.sample.sources
+        *names, y = (sources[each.part] for each in config.variables)
+        variables = config.model_dump(include={"x_err", "x_err_lo", "x_err_hi", "log_x", "log_y"})
+        variables |= {"x": names, "y": y, "z": sources.get("z")}
+        for part, value in sources.items():
+            kind, *pair = part.split("_")
+            if kind in ("corr", "cov") and "y" not in pair:
+                variables.setdefault(kind, []).append(
+                    f"{sources[pair[0]]},{sources[pair[1]]}={value}"
+                )
+        labels = captions.labels(config, self.sample)
+        details = {
+            **self.pivots,
+            "x_label": labels[0],
+            "y_label": labels[-1],
+            "variables": variables,
+        }
+        if self.model.extras:
+            shown = {
+                k: getattr(form, k) for k in ("scatter_trend", "outliers", "predictors", "pivots")
+            }
+            details["form"] = {"mean": mean_name(form.mean), **shown}
+            details |= {"x_labels": labels[:-1], "selection": asdict(self.sample.selection)}
+        return dict(json.loads(json.dumps(details)))

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import xarray as xr
+from scipy.special import ndtr, ndtri
 
 from galscale import Floats, weighted_sd
 from galscale_plugins.models.relation.data import Galaxies
-from galscale_plugins.models.relation.line import line_of_each
+from galscale_plugins.models.relation.line import intercept_terms
 from galscale_plugins.models.relation.model import Relation
 
 _REPLICAS = 80
@@ -21,7 +22,7 @@ STATISTICS = {
     "curvature": "the relation is curved",
     "scatter trend": "the scatter changes with x",
     "skewness": "the scatter is lopsided",
-    "heavy tails": "there are more outliers than a Gaussian scatter gives",
+    "heavy tails": "there are more outliers than the fitted scatter gives",
 }
 
 
@@ -29,25 +30,30 @@ def predictive_check(
     model: Relation, posterior: xr.Dataset, rng: np.random.Generator
 ) -> xr.Dataset:
     """Residuals of all galaxies, and summaries of the data beside those of replica catalogues."""
-    theta = np.column_stack([posterior[name].values.ravel() for name in model.priors])
+    theta = model.draws_in(posterior)
     line = model.lines(np.median(theta, axis=0)[None])
     everyone = model.galaxies
     some = everyone[rng.permutation(len(everyone))[:_MOST_GALAXIES]]
-    drawn = [model.redraw(each, some, rng) for each in rng.choice(theta, _REPLICAS)]
-    replicas = [replace(some, x=each["x"], y=each["y"]) for each in drawn]
+    drawn = [_filled(model.redraw(each, some, rng), some) for each in rng.choice(theta, _REPLICAS)]
+    replicas = [_replica(some, each) for each in drawn]
     grid, pull = _eddington_pull(drawn, some)
     drift = _pull_by_redshift(replicas, drawn, grid, pull)
 
-    def residuals(galaxies: Galaxies) -> tuple[Floats, Floats]:
+    def offsets(galaxies: Galaxies) -> tuple[Floats, Floats]:
         each = np.interp(galaxies.x, grid, pull) + _regressors(galaxies) @ drift
-        intercept, slope, scatter = line_of_each(line, galaxies)
-        expected = intercept + slope * (galaxies.x + each * galaxies.x_err**2 - model.pivot)
-        variance = scatter**2 + (slope * galaxies.x_err) ** 2 + 1e-300
-        # A linear error is taken at the predicted y, which the noise has not touched.
-        unit = np.where(galaxies.log_y, 10 ** expected.clip(-300, 300) * math.log(10), 1)
-        error = (galaxies.y_err_lo + galaxies.y_err_hi) / 2 / unit
-        offset = galaxies.rough_y()[0] - expected
-        return offset, offset / np.sqrt(variance + error**2)
+        expected, sd = _expected(model, line, galaxies, galaxies.x + each * galaxies.x_err**2)
+        return galaxies.rough_y()[0] - expected, sd
+
+    # Cuts on y, and errors that are correlated or on other predictors, add a trend of their own.
+    trend = np.zeros(len(grid) + some.others.shape[1])
+    if model.selection.cuts(some) or some.correlations.any() or some.others.size:
+        design = np.vstack([_hats(each, grid, model) for each in replicas[:20]])
+        trend = np.linalg.lstsq(design, np.concatenate([offsets(r)[0] for r in replicas[:20]]))[0]
+
+    def residuals(galaxies: Galaxies) -> tuple[Floats, Floats, Floats]:
+        offset, sd = offsets(galaxies)
+        offset -= _hats(galaxies, grid, model) @ trend if trend.any() else 0
+        return offset, _beyond(offset / sd, galaxies.censored, rng), sd
 
     bins = int(np.clip(math.sqrt(len(some)), 5, 30))
     x_edges = np.linspace(some.x.min(), some.x.max(), bins + 1)
@@ -60,9 +66,12 @@ def predictive_check(
         counts = np.histogram(scaled.clip(-5, 5), residual_edges, weights=weight)[0]
         summaries["residual_counts"].append(counts)
         summaries["statistic"].append(_statistics(each.x, scaled, weight).mean(axis=1))
+    residual, _, spread = residuals(everyone)
     check = xr.Dataset(
         {
-            "residual": ("galaxy", residuals(everyone)[0]),
+            "residual": ("galaxy", residual),
+            "spread": ("galaxy", spread.astype(np.float32)),
+            "trend": ("grid", trend[: len(grid)]),
             "x_edges": ("edge", x_edges),
             "residual_edges": ("edge", residual_edges),
             "x_grid": ("grid", grid),
@@ -99,6 +108,57 @@ def warnings(check: xr.Dataset) -> list[str]:
         f"The data differ from the model: {'; '.join(found)}. The fit describes the average "
         "relation, and its errors may be too small."
     ]
+
+
+def _filled(drawn: dict[str, Floats], galaxies: Galaxies) -> dict[str, Floats]:
+    """A galaxy keeps its own values where the cuts turned away every new draw."""
+    own = dict(zip(galaxies.variables, [galaxies.x, *galaxies.others.T, galaxies.y], strict=True))
+    own["true_x"] = galaxies.x
+    return {name: np.where(np.isnan(drawn["x"]), each, drawn[name]) for name, each in own.items()}
+
+
+def _replica(galaxies: Galaxies, drawn: dict[str, Floats]) -> Galaxies:
+    x, *others, y = (drawn[name] for name in galaxies.variables)
+    stacked = np.reshape(others, (-1, len(x))).T
+    return replace(galaxies, x=x, others=stacked, y=y, censored=np.zeros(len(x)))
+
+
+def _expected(
+    model: Relation, line: Floats, galaxies: Galaxies, x: Floats
+) -> tuple[Floats, Floats]:
+    """The y of galaxies with this true x, and roughly the sd of their observed y about it."""
+    form, step = model.form, galaxies.x_err / 2 + 1e-9 * galaxies.x.std()
+    mean, scatter = form.expected(line, x, galaxies.others, galaxies.line_epoch, model.pivot)
+    mean += line[6:8, 0] @ intercept_terms(galaxies)
+    rise = form.curve(line, x + step, model.pivot) - form.curve(line, x - step, model.pivot)
+    # A linear error is taken at the predicted y, which the noise has not touched.
+    unit = np.where(galaxies.log_y, 10 ** mean.clip(-300, 300) * math.log(10), 1)
+    error, slope = (
+        (galaxies.y_err_lo + galaxies.y_err_hi) / 2 / unit,
+        np.nan_to_num(rise / step / 2),
+    )
+    if galaxies.others.size or galaxies.correlations.any():
+        slopes = np.column_stack(
+            [slope, np.tile([*form.others(line, "slope")[:, 0], -1], (len(x), 1))]
+        )
+        noise = np.einsum("gi,gij,gj->g", slopes, galaxies.covariance(error), slopes).clip(0)
+    else:
+        noise = (slope * galaxies.x_err) ** 2 + error**2
+    return np.nan_to_num(mean), np.sqrt(scatter**2 + noise + 1e-300)
+
+
+def _beyond(scaled: Floats, censored: Floats, rng: np.random.Generator) -> Floats:
+    """A censored galaxy's residual is drawn from those beyond its limit."""
+    if not censored.any():
+        return scaled
+    tail = (rng.random(len(scaled)) * ndtr(-censored * scaled)).clip(1e-300)
+    return np.where(censored == 0, scaled, -censored * ndtri(tail))
+
+
+def _hats(galaxies: Galaxies, grid: Floats, model: Relation) -> Floats:
+    """Regressors for any broken line in x through `grid`, and a plane in the other predictors."""
+    hats = [np.interp(galaxies.x, grid, row) for row in np.eye(len(grid))]
+    return np.column_stack([*hats, galaxies.others - model.form.pivots])
 
 
 def _regressors(galaxies: Galaxies) -> Floats:

@@ -7,7 +7,7 @@ import xarray as xr
 
 from galscale import Floats, LowerLimit, MockRecipe
 from galscale_plugins.analyses.relation.config import MockConfig
-from galscale_plugins.models.relation.model import observe_y
+from galscale_plugins.models.relation.treatment import observe_y
 from galscale_plugins.selections.cuts import Cuts
 
 

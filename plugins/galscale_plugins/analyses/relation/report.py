@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import xarray as xr
 
 from galscale import Fit, Floats, Plot, Section, Table, new_figure, weighted_sd
 from galscale_plugins.analyses.relation import checks
 from galscale_plugins.models.relation.data import Galaxies
+from galscale_plugins.models.relation.steps import Selection
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,9 +21,26 @@ _GREY = "#6b7683"
 
 def sections(fit: Fit) -> Iterator[Section]:
     galaxies = Galaxies.of(fit.observed_data)
-    plots = [_relation(fit, galaxies), *(residuals(fit, k) for k in "xz" if k in fit.observed_data)]
-    yield Section("The relation", plots)
+    along = [name for name in (*galaxies.variables[:-1], "z") if name in fit.observed_data]
+    yield Section("The relation", [_relation(fit, galaxies), *(residuals(fit, k) for k in along)])
+    if "galaxies" in fit.groups:
+        yield _outliers(fit.groups["galaxies"])
     yield check_section(fit)
+
+
+def _outliers(galaxies: xr.Dataset) -> Section:
+    chance = galaxies["outlier_probability"].values
+    count, names = (
+        int((chance > 0.5).sum()),
+        [name for name in ("table", "row", "id") if name in galaxies],
+    )
+    text = (
+        f"{count:,} of the galaxies are more likely outliers than not. galaxies.csv has every "
+        "galaxy's probability, and its true values. The most likely are:"
+    )
+    names.append("outlier_probability")
+    rows = [[galaxies[name].values[i].item() for name in names] for i in np.argsort(-chance)[:15]]
+    return Section("Outliers", [text, Table("outliers", names, rows, decimals=3)])
 
 
 def check_section(fit: Fit) -> Section:
@@ -60,39 +79,67 @@ def cloud(axes: "Axes", x: Floats, y: Floats) -> None:
         axes.plot(x, y, "o", ms=size, mew=0, color=_GREY, alpha=alpha, rasterized=True, zorder=1)
 
 
+def _points(axes: "Axes", fit: Fit, galaxies: Galaxies, x: Floats, y: Floats) -> None:
+    """With triangles for limits, and rings around likely outliers."""
+    cloud(axes, x[galaxies.censored == 0], y[galaxies.censored == 0])
+    style: dict[str, Any] = {
+        "ms": 4 if len(x) < 2000 else 2,
+        "mew": 0.6,
+        "mfc": "none",
+        "rasterized": True,
+    }
+    for side, marker, word in ((-1, "v", "upper"), (1, "^", "lower")):
+        if (rows := galaxies.censored == side).any():
+            axes.plot(x[rows], y[rows], marker, color="C2", label=f"{word} limit", **style)
+    if "galaxies" in fit.groups:
+        rows = fit.groups["galaxies"]["outlier_probability"].values > 0.5
+        axes.plot(
+            x[rows],
+            y[rows],
+            "o",
+            color="C3",
+            label="likely outlier",
+            **style | {"ms": 1.7 * style["ms"]},
+        )
+
+
+def _continued(x: Floats, grid: Floats, values: Floats) -> Floats:
+    """Interpolated, and straight beyond the ends."""
+    inside = x.clip(grid[0], grid[-1])
+    slope = np.interp(inside, grid, np.gradient(values, grid))
+    return np.asarray(np.interp(inside, grid, values) + slope * (x - inside))
+
+
 def _relation(fit: Fit, galaxies: Galaxies) -> Plot:
     figure = new_figure(7.5, 5)
     axes = figure.subplots()
     y, y_err = galaxies.rough_y()
-    moved = ""
-    if "z_pivot" in fit.details:
-        zeta, eta = (fit.parameters[name].median for name in ("zeta", "eta"))
-        y -= galaxies.line_epoch * (zeta + eta * (galaxies.x - fit.details["pivot"]))
-        moved = (
-            f" Each point has been moved to z = {fit.details['z_pivot']:g} by the fitted evolution."
-        )
-    cloud(axes, galaxies.x, y)
+    curve, check, moved = fit.groups["curve"], fit.groups["predictive_check"], ""
+    if "shift" in curve:
+        y += curve["shift"].values
+        places = [f"z = {fit.details['z_pivot']:g}"] if "z_pivot" in fit.details else []
+        places += ["the other predictors' pivots"] * bool(galaxies.others.size)
+        moved = f" Each point has been moved along the relation to {' and '.join(places)}."
+    _points(axes, fit, galaxies, galaxies.x, y)
     if len(galaxies) <= _MOST_ERROR_BARS:
-        bars = np.array([galaxies.y_err_lo, galaxies.y_err_hi])
-        bars = 2 * y_err * bars / (bars.sum(axis=0) + 1e-300)
-        axes.errorbar(galaxies.x, y, bars, galaxies.x_err, "none", ecolor=_GREY, lw=0.7, alpha=0.5)
+        bars, across = (
+            np.array([galaxies.y_err_lo, galaxies.y_err_hi]),
+            [galaxies.x_err_lo, galaxies.x_err_hi],
+        )
+        bars = 2 * y_err * bars / (bars.sum(axis=0) + 1e-300) * (galaxies.censored == 0)
+        axes.errorbar(galaxies.x, y, bars, across, "none", ecolor=_GREY, lw=0.7, alpha=0.5)
     else:
         corner = np.quantile(galaxies.x, 0.999), np.quantile(y, 0.002)
         typical = np.median(y_err), np.median(galaxies.x_err)
         axes.errorbar(*corner, *typical, color="k", lw=1, ls="none", label="median error")
-    pivot, grid = fit.details["pivot"], np.linspace(galaxies.x.min(), galaxies.x.max(), 100)
-    intercept, slope = (fit.posterior[name].values.ravel() for name in ("intercept", "slope"))
-    lines = (intercept[:, None] + slope[:, None] * (grid - pivot))[:: 1 + len(slope) // 4000]
-    low, middle, high = np.quantile(lines, [0.025, 0.5, 0.975], axis=0)
-    scatter = fit.parameters["scatter"].median
+    grid, (low, middle, high), scatter = (curve[name].values for name in ("x", "band", "scatter"))
     axes.plot(grid, middle, color="C0", label="fitted relation")
     axes.fill_between(grid, low, high, color="C0", alpha=0.35, lw=0, label="95% band")
     axes.plot(grid, middle + scatter, "--", color="C0", lw=1, label="intrinsic scatter")
     axes.plot(grid, middle - scatter, "--", color="C0", lw=1)
-    check = fit.groups["predictive_check"]
     inside = grid[(grid >= check["x_grid"].values[0]) & (grid <= check["x_grid"].values[-1])]
     true_x = np.interp(inside, check["x_grid"], check["true_x_mean"])
-    expected = np.median(intercept) + np.median(slope) * (true_x - pivot)
+    expected = _continued(true_x, grid, middle) + np.interp(inside, check["x_grid"], check["trend"])
     axes.plot(inside, expected, color="C1", lw=1.3, label="expected at observed x")
     for limit in (galaxies.x_min, galaxies.x_max):
         if (
@@ -101,10 +148,14 @@ def _relation(fit: Fit, galaxies: Galaxies) -> Plot:
             and grid[0] - np.ptp(grid) / 5 < limit[0] < grid[-1] + np.ptp(grid) / 5
         ):
             axes.axvline(limit[0], color="k", ls=":", lw=1)
+    if not (fit.details.get("selection", {}).get("axis") or "shift" in curve):
+        for limit in Selection().quantity(galaxies)[1:]:
+            if np.isfinite(limit).all() and not np.ptp(limit):
+                axes.axhline(limit[0], color="k", ls=":", lw=1)
     axes.set(xlabel=fit.details["x_label"], ylabel=fit.details["y_label"])
     figure.legend(loc="outside upper center", ncols=5, fontsize=8.5, columnspacing=1.2)
     caption = (
-        "The data and the relation between true values. Errors on x flatten the trend that the "
+        "The data and the relation between true values. Errors and cuts change the trend that the "
         "points should follow, which is the orange line. A dotted line marks a limit."
         f"{moved}"
     )
@@ -112,24 +163,27 @@ def _relation(fit: Fit, galaxies: Galaxies) -> Plot:
 
 
 def residuals(fit: Fit, against: str) -> Plot:
-    """Against `x` or `z`."""
+    """Against a predictor, or `z`."""
     galaxies, along = Galaxies.of(fit.observed_data), fit.observed_data[against].values
     figure = new_figure(7.5, 3.2)
     axes = figure.subplots()
     residual = fit.groups["predictive_check"]["residual"].values
-    cloud(axes, along, residual)
+    _points(axes, fit, galaxies, along, residual)
     axes.axhline(0, color="C0")
     if len(galaxies) <= _MOST_ERROR_BARS:
-        error = np.hypot(galaxies.rough_y()[1], fit.parameters["slope"].median * galaxies.x_err)
+        error = fit.groups["predictive_check"]["spread"].values * (galaxies.censored == 0)
         axes.errorbar(along, residual, error, fmt="none", ecolor=_GREY, lw=0.7, alpha=0.5)
-    for rows in _bins(along, galaxies.population * (against == "z")):
+    groups = galaxies.population * (against == "z")
+    for rows in () if galaxies.censored.any() else _bins(along, groups):
         weight = galaxies.weight[rows]
         point = np.average([along[rows], residual[rows]], axis=1, weights=weight)
         error = weighted_sd(residual[rows], weight) * np.linalg.norm(weight) / weight.sum()
         axes.errorbar(point[0], point[1], error, fmt="o", color="C1", ms=4, zorder=3)
-    label, suffix = (fit.details["x_label"], "") if against == "x" else ("redshift", "_z")
-    axes.set(xlabel=label, ylabel=f"residual in {fit.details['y_label']}")
-    caption = "Residuals from the value expected for each galaxy, with their binned means."
+    names = fit.details.get("x_labels", [fit.details["x_label"]])
+    labels = dict(zip(galaxies.variables, names, strict=False)) | {"z": "redshift"}
+    suffix = f"_{against}" * (against != "x")
+    axes.set(xlabel=labels[against], ylabel=f"residual in {fit.details['y_label']}")
+    caption = "Residuals from the value expected for each galaxy. Orange points are binned means."
     return Plot(f"relation_residuals{suffix}", figure, caption)
 
 

@@ -1,101 +1,108 @@
 """Which column or number of a catalogue plays each part in the relation."""
 
-import math
-import re
+from collections.abc import Sequence
 
 import xarray as xr
 
 from galscale import (
     InputError,
-    LowerLimit,
-    UpperLimit,
     Weight,
     carried_terms,
     find_column,
+    parse_filter,
     require_column,
     source_of,
+    suggestion,
 )
-from galscale_plugins.analyses.relation.config import RelationConfig
+from galscale_plugins.analyses.relation.config import RelationConfig, Variable
 
 Sources = dict[str, str | float]
-# Elsewhere a column such as mass_min is as likely to be the lower end of an error bar.
-_STANDARD_LIMITED = ("x", "log_mstar", "log_m10")
+STANDARD_LIMITED = ("x", "log_mstar", "log_m10")
+"""Elsewhere a column such as mass_min is as likely to be the lower end of an error bar."""
 
 
 def candidate_columns(config: RelationConfig) -> list[str]:
-    """Every column that `find_sources` may ask for."""
-    given = [config.x, config.y, config.x_err, config.y_err, config.y_err_lo, config.y_err_hi]
-    given += [config.x_min, config.x_max, config.weight, config.z]
-    y_err = config.y_err if isinstance(config.y_err, str) else f"{config.y}_err"
-    implied = [f"{config.x}_err", f"{config.x}_min", "weight", y_err, f"{y_err}_lo", f"{y_err}_hi"]
-    return [*(name for name in given if isinstance(name, str)), *implied]
+    """Every column that a fit may ask for."""
+    names: list[str | float | None] = [config.weight, config.z, "weight", f"l_{config.y}"]
+    for each in config.variables:
+        error = each.error if isinstance(each.error, str) else f"{each.column}_err"
+        names += [each.column, *each.sides, each.low, each.high, f"{each.column}_min"]
+        names += [error, f"{error}_lo", f"{error}_hi"]
+    names += [text.rpartition("=")[2].strip() for text in (*config.corr, *config.cov)]
+    for text in filter(None, (*config.where, config.y_upper, config.y_lower)):
+        names.append(parse_filter(text).column if set(text) & set("<>=&") else text)
+    names += ["log_mstar", "log_mstar_min"] * (len(config.x) > 1)  # a plane is often cut in mass
+    return [name for name in names if isinstance(name, str)]
 
 
 def find_sources(config: RelationConfig, catalog: xr.Dataset) -> Sources:
     """The model's name for each quantity (`x`, `y_err`, ...) to the catalogue's."""
-    x, y = require_column(catalog, config.x), require_column(catalog, config.y)
-    if x == y:
-        raise InputError(f"x and y are both the column {x!r}. Choose two different columns.")
-    wanted: dict[str, str | float | None] = {"x": x, "y": y}
-    wanted["x_err"] = _error("x", config.x_err, x, catalog)
-    y_err = f"{y}_err" if config.y_err is None else config.y_err
-    if config.y_err_lo is not None:
-        wanted |= {"y_err_lo": config.y_err_lo, "y_err_hi": config.y_err_hi}
-    elif not find_column(catalog, str(y_err)) and find_column(catalog, f"{y_err}_lo"):
-        wanted |= {"y_err_lo": f"{y_err}_lo", "y_err_hi": f"{y_err}_hi"}
-    else:
-        wanted["y_err"] = _error("y", config.y_err, y, catalog)
-    if find_column(catalog, "survey"):  # a table in the standard columns
-        wanted["weight"] = find_column(catalog, "weight")
-    wanted |= _carried(catalog, x, y)
-    if x.casefold() in _STANDARD_LIMITED and (limit := find_column(catalog, f"{x}_min")):
-        wanted["x_min"] = limit
-    chosen = {"x_min": config.x_min, "x_max": config.x_max, "weight": config.weight, "z": config.z}
-    wanted |= {part: value for part, value in chosen.items() if value is not None}
-    return {
-        part: require_column(catalog, value) if isinstance(value, str) else value
-        for part, value in wanted.items()
-        if value is not None and value != "none"
-    }
-
-
-def carried_floor(catalog: xr.Dataset, x: str) -> float:
-    """The highest number that the file's own selection puts under x."""
-    cuts = (t for t in carried_terms(catalog) if isinstance(t, LowerLimit) and t.column == x)
-    return max((t.bound for t in cuts if not isinstance(t.bound, str)), default=-math.inf)
-
-
-def _error(axis: str, given: str | float | None, column: str, catalog: xr.Dataset) -> str | float:
-    if given is not None:
-        return given
-    if found := find_column(catalog, f"{column}_err"):
-        return found
-    raise InputError(
-        f"{source_of(catalog)} has no column '{column}_err'. Give the error on {column} with "
-        f"--{axis}-err: a column, a number, or 0 if it has none."
-    )
-
-
-def _carried(catalog: xr.Dataset, x: str, y: str) -> Sources:
-    """The part of the file's own selection that the likelihood has to know."""
-    found: Sources = {}
-    for term in carried_terms(catalog):
-        match term:
-            case Weight():
-                found["weight"] = term.column
-            case LowerLimit() | UpperLimit() if term.column == x:
-                part, tighter = ("x_min", max) if term.sign == ">" else ("x_max", min)
-                both = found.get(part, term.bound), term.bound
-                columns = [bound for bound in both if isinstance(bound, str)]
-                found[part] = columns[0] if columns else float(tighter(both))
-            case LowerLimit() | UpperLimit() if _quantity(term.column) == _quantity(y):
-                raise InputError(
-                    f"{source_of(catalog)} is cut in y ({term}), and the relation model can only "
-                    f"allow for limits on x. Remove that cut."
-                )
+    found = measured_sources(config, catalog, config.variables)
+    weights = [term.column for term in carried_terms(catalog) if isinstance(term, Weight)]
+    standard = find_column(catalog, "survey") and find_column(catalog, "weight")
+    if (weight := config.weight or (weights[-1] if weights else standard)) and weight != "none":
+        found["weight"] = require_column(catalog, weight)
     return found
 
 
-def _quantity(column: str) -> str:
-    """What a column measures: a cut on `sigma` cuts `log_sigma_e` too."""
-    return re.sub(r"^log_|(?<=sigma)_e$|(?<=re)(_major)?_(kpc|arcsec)$", "", column)
+def measured_sources(
+    config: RelationConfig, catalog: xr.Dataset, variables: Sequence[Variable]
+) -> Sources:
+    """Those of these variables, of their errors, and of the redshift."""
+    columns = [require_column(catalog, each.column) for each in variables]
+    found: Sources = {}
+    for each, column in zip(variables, columns, strict=True):
+        if (first := variables[columns.index(column)].part) != each.part:
+            raise InputError(
+                f"{first} and {each.part} are both the column {column!r}. Choose different columns."
+            )
+        found |= {each.part: column, **_errors(each._replace(column=column), catalog)}
+    for kind in ("corr", "cov"):
+        for text in getattr(config, kind):
+            pair, value = _pair(kind, text, config.variables)
+            if found.keys() & {f"{each}_{'_'.join(pair)}" for each in ("corr", "cov")}:
+                raise InputError(f"{kind} = {text!r}: that pair already has a correlation.")
+            if set(pair) <= found.keys():
+                found[f"{kind}_{'_'.join(pair)}"] = value
+    found |= {"z": config.z} if config.z else {}
+    return {k: require_column(catalog, v) if isinstance(v, str) else v for k, v in found.items()}
+
+
+def _errors(variable: Variable, catalog: xr.Dataset) -> Sources:
+    part, column, (lo, hi) = variable.part, variable.column, variable.sides
+    error = f"{column}_err" if variable.error is None else variable.error
+    if lo is None and not find_column(catalog, str(error)) and find_column(catalog, f"{error}_lo"):
+        lo, hi = f"{error}_lo", f"{error}_hi"
+    if lo is not None and hi is not None:
+        if part not in ("x", "y"):
+            raise InputError(
+                f"Only the first predictor can have asymmetric errors. Put {column} first, or "
+                "give it one error with --x-err."
+            )
+        return {f"{part}_err_lo": lo, f"{part}_err_hi": hi}
+    if variable.error is None and not find_column(catalog, str(error)):
+        raise InputError(
+            f"{source_of(catalog)} has no column '{column}_err'. Give the error on {column} with "
+            f"--{part[0]}-err: a column, a number, or 0 if it has none."
+        )
+    return {f"{part}_err": error}
+
+
+def _pair(kind: str, text: str, variables: Sequence[Variable]) -> tuple[list[str], str | float]:
+    """The two parts that `A,B=VALUE` names, in the model's order, and the value."""
+    names, _, value = (each.strip() for each in text.rpartition("="))
+    parts = {each.column.casefold(): each.part for each in variables}
+    wanted = [each.strip().casefold() for each in names.split(",")] if names else list(parts)
+    if len(set(wanted)) != 2 or len(wanted) != 2:
+        raise InputError(
+            f"{kind} = {text!r}: name two of the fitted columns, as in "
+            f"{variables[0].column},{variables[-1].column}={value}."
+        )
+    if unknown := [name for name in wanted if name not in parts]:
+        known = suggestion(unknown[0], [each.column for each in variables])
+        raise InputError(f"{kind} = {text!r}: {unknown[0]!r} is not being fitted. {known}")
+    pair = [part for name, part in parts.items() if name in wanted]
+    try:
+        return pair, float(value)
+    except ValueError:
+        return pair, value

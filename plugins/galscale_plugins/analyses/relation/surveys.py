@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from galscale import find_column, source_of, text_column
+from galscale import InputError, find_column, source_of, text_column
 from galscale_plugins.analyses.relation import refusals
 from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.models.relation.data import Galaxies, epoch_of
@@ -74,7 +74,7 @@ def combined(parts: Mapping[str, RelationSample]) -> RelationSample:
     if len(samples) == 1:
         return samples[0]
     each = [Galaxies.of(part.data) for part in samples]
-    columns = {f.name: np.concatenate([getattr(g, f.name) for g in each]) for f in fields(Galaxies)}
+    columns = Galaxies.joined(each).columns()
     table = np.repeat(np.arange(len(samples)), list(map(len, samples)))
     if "z" in samples[0].data:
         columns["z"] = np.concatenate([part.data["z"].values for part in samples])
@@ -89,11 +89,19 @@ def combined(parts: Mapping[str, RelationSample]) -> RelationSample:
         {name: ("galaxy", values) for name, values in {**labels, "table": table + 1}.items()},
     )
     sources = {key: value for part in samples for key, value in part.sources.items()}
-    for key in sources.keys() & {"x_min", "x_max"}:
+    cut = [part for part, g in zip(samples, each, strict=True) if part.selection.cuts(g)] or samples
+    selection = cut[0].selection
+    curves = {(part.selection.x_curve, part.selection.cut_curve) for part in samples}
+    if len(curves) > 1 or len({part.sources.get("cut") for part in cut}) > 1:
+        raise InputError(
+            f"{', '.join(parts)} differ in their completeness curves, or in which quantity beside "
+            "x is cut, and one fit cannot allow for that. Fit them one at a time."
+        )
+    for key in sources.keys() & {"x_min", "x_max", "cut_min", "cut_max"}:
         if any(part.sources.get(key) != sources[key] for part in samples):
             sources[key] = "each table's limit"
     notes = [f"{name}: {note}" for name, part in parts.items() for note in part.notes]
-    return RelationSample(data, sources, left_out, notes)
+    return RelationSample(data, sources, left_out, notes, selection)
 
 
 def _populations(parts: Sequence[Galaxies]) -> np.ndarray:

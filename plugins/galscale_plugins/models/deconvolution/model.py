@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from galscale import (
+    Curve,
     Floats,
     InputError,
     LowerLimit,
@@ -60,7 +61,7 @@ class Form:
 def check_selection(selection: SelectionFunction, observable: Collection[str]) -> None:
     """Cuts on photometry cancel from the likelihood. One on these columns would not."""
     for term in selection.terms:
-        if isinstance(term, LowerLimit | UpperLimit) and term.column in observable:
+        if isinstance(term, LowerLimit | UpperLimit | Curve) and term.column in observable:
             raise InputError(f"The deconvolution cannot allow for the cut {term}. Remove it.")
 
 

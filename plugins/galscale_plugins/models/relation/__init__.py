@@ -1,1 +1,1 @@
-"""A straight line with intrinsic scatter, errors on both axes and limits on observed x."""
+"""A relation with intrinsic scatter, errors on every axis, and selection."""

@@ -27,7 +27,7 @@ def intercept_terms(galaxies: Galaxies) -> Floats:
 def line_of_each(line: Floats, galaxies: Galaxies) -> Floats:
     """`LINE` for every galaxy, from one column of `ROWS`."""
     each = line[:3] + line[3:6] * galaxies.line_epoch
-    each[0] += (line[6:] * intercept_terms(galaxies)).sum(axis=0)
+    each[0] += (line[6:8] * intercept_terms(galaxies)).sum(axis=0)
     return np.asarray(each)
 
 
@@ -43,20 +43,20 @@ def default_priors(galaxies: Galaxies, pivot: float) -> dict[str, Prior]:
     """Flat, and wide enough for any line that could pass through the data."""
     y, y_err = galaxies.rough_y()
     height = max(weighted_sd(y, galaxies.weight), float(np.median(y_err)))
-    steepest = _round_up(10 * height / galaxies.spread())
+    steepest = round_up(10 * height / galaxies.spread())
     reach = 10 * height + steepest * abs(pivot - galaxies.x.mean())
     epoch, rates = galaxies.line_epoch, {}
     span = float(np.ptp(epoch)) or float(np.abs(epoch).max())
     if span:
         changes = (reach, steepest / 2, 2 * height)
-        rates = {name: _round_up(c / span) for name, c in zip(EVOLUTION, changes, strict=True)}
+        rates = {name: round_up(c / span) for name, c in zip(EVOLUTION, changes, strict=True)}
     farther = 1 + (abs(epoch.mean()) / span if span else 0)
-    reach, steepest = _round_up(reach * farther), _round_up(steepest * farther)
+    reach, steepest = round_up(reach * farther), round_up(steepest * farther)
     middle = round(float(y.mean()), 1 - math.floor(math.log10(reach)))
     return {
         "intercept": Uniform(*(float(f"{middle + side:.12g}") for side in (-reach, reach))),
         "slope": Uniform(-steepest, steepest),
-        "scatter": Uniform(0, _round_up(5 * height)),
+        "scatter": Uniform(0, round_up(5 * height)),
         **{name: Uniform(-rate, rate) for name, rate in rates.items()},
     }
 
@@ -83,7 +83,7 @@ def rough_lines(galaxies: Galaxies, pivot: float) -> list[dict[str, float]]:
     ]
 
 
-def _round_up(value: float) -> float:
+def round_up(value: float) -> float:
     """To two significant digits, so that a printed prior is the prior."""
     unit = 10.0 ** (math.floor(math.log10(value)) - 1)
     return float(f"{math.ceil(value / unit - 1e-9) * unit:.2g}")

@@ -33,23 +33,29 @@ STEEPEST_TILT = 100.0
 
 
 @inline
-def _at_redshift(
-    times: Floats, lines: Floats, combs: Floats, tilt: Floats, line: Floats, w: Floats, work: Floats
-) -> None:
-    """Set a galaxy's `line` and `w` from its epoch, shift in x, age and `intercept_terms`."""
-    evolve(lines, times[0], line)
-    factor, ratio = work[0], work[1]
-    shift, half = times[1], (len(w) - 1) / 2
-    reach = times[2] * half
+def tilted(combs: Floats, tilt: Floats, age: float, w: Floats, work: Floats) -> None:
+    """Set `w` to the combs' weights, not normalised, at this age."""
+    factor, ratio, half = work[0], work[1], (len(w) - 1) / 2
     for b in range(len(tilt)):
-        line[0, b] += line[1, b] * shift + times[3] * lines[6, b] + times[4] * lines[7, b]
-        end = min(max(tilt[b] * reach, -STEEPEST_TILT), STEEPEST_TILT)
+        end = min(max(tilt[b] * (age * half), -STEEPEST_TILT), STEEPEST_TILT)
         ratio[b] = exp(end / half)
         factor[b] = exp(-end)
     for k in range(len(w)):
         for b in range(len(tilt)):
             w[k, b] = combs[k, b] * factor[b]
             factor[b] *= ratio[b]
+
+
+@inline
+def _at_redshift(
+    times: Floats, lines: Floats, combs: Floats, tilt: Floats, line: Floats, w: Floats, work: Floats
+) -> None:
+    """Set a galaxy's `line` and `w` from its epoch, shift in x, age and `intercept_terms`."""
+    evolve(lines, times[0], line)
+    shift = times[1]
+    for b in range(len(tilt)):
+        line[0, b] += line[1, b] * shift + times[3] * lines[6, b] + times[4] * lines[7, b]
+    tilted(combs, tilt, times[2], w, work)
 
 
 @inline

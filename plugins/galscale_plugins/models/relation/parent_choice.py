@@ -5,8 +5,9 @@ varies that outline smoothly, together with the relation. Leaving the fine detai
 changes the relation little, but makes the posterior far harder to sample.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -21,6 +22,9 @@ _LARGEST_TABLE = 60_000_000
 _ROUGHNESS = (Roughness(0.5), Roughness(2), Roughness(1, 2), Roughness(2, 6))
 _CELLS = 300
 
+Thinning: TypeAlias = Callable[[Floats], Floats] | None
+"""Roughly, the share of galaxies within the limits that are in the sample, at each observed x."""
+
 
 class _Outline(NamedTuple):
     log_evidence: float
@@ -29,10 +33,11 @@ class _Outline(NamedTuple):
     roughness: Roughness
 
 
-def choose_shape(galaxies: Galaxies) -> ParentShape:
-    extent = Extent.of(galaxies)
-    from_x = _best_outline(galaxies, extent)
-    best = _best_outline(_sharpened(galaxies, from_x.shape), extent)
+def choose_shape(galaxies: Galaxies, thinning: Thinning = None) -> ParentShape:
+    extent = Extent.of(galaxies, thinned=thinning is not None)
+    best = _best_outline(galaxies, extent, thinning)
+    if not (thinning or galaxies.correlations.any()):
+        best = _best_outline(_sharpened(galaxies, best.shape), extent, None)
     freedom = Roughness(1) if best.roughness == _ROUGHNESS[0] else Roughness(3, 1)
     # The sparse tails just follow the bulk: their own freedom would be one-sided, and idle.
     low, high = np.quantile(galaxies.x, [0.025, 0.975])
@@ -40,7 +45,7 @@ def choose_shape(galaxies: Galaxies) -> ParentShape:
     return replace(bulk.comb(len(best.shape.means), freedom), baseline=best.shape.baseline)
 
 
-def _best_outline(galaxies: Galaxies, extent: Extent) -> _Outline:
+def _best_outline(galaxies: Galaxies, extent: Extent, thinning: Thinning) -> _Outline:
     """The coarsest comb that the data give no reason to refine."""
     cells = _binned(galaxies)
     widest = 0.65 * extent.scale / extent.narrowing
@@ -50,7 +55,7 @@ def _best_outline(galaxies: Galaxies, extent: Extent) -> _Outline:
     coarsest, *finer = [size for size in sizes if extent.width(size) <= widest] or sizes[-1:]
 
     def fit(size: int) -> _Outline:
-        fits = (_fit(extent.comb(size, each), each, cells) for each in _ROUGHNESS)
+        fits = (_fit(extent.comb(size, each), each, cells, thinning) for each in _ROUGHNESS)
         return max(fits, key=lambda outline: outline.log_evidence)
 
     best, misses = fit(coarsest), 0
@@ -109,11 +114,20 @@ def _binned(galaxies: Galaxies) -> Galaxies:
     return replace(galaxies[first], weight=weight.astype(float), **means)
 
 
-def _fit(shape: ParentShape, roughness: Roughness, cells: Galaxies) -> _Outline:
+def _kept(shape: ParentShape, cells: Galaxies, thinning: Callable[[Floats], Floats]) -> Floats:
+    """The mean `thinning` of each component's galaxies within each cell's limits."""
+    sd = np.hypot(shape.width, np.median(cells.x_err))
+    x = np.linspace(shape.means[0] - 4 * sd, shape.means[-1] + 4 * sd, 200)
+    density = np.exp(-0.5 * ((x[:, None] - shape.means) / sd) ** 2) + 1e-200
+    inside = ((x >= cells.x_min[:, None]) & (x <= cells.x_max[:, None])) + 1e-30
+    return np.asarray((inside * thinning(x)) @ density / (inside @ density))
+
+
+def _fit(shape: ParentShape, roughness: Roughness, cells: Galaxies, thinning: Thinning) -> _Outline:
     """Fit the comb to x alone by Newton's method, with Laplace's estimate of the evidence."""
     sd = np.hypot(shape.width, cells.x_err)[:, None]
     density = np.exp(-0.5 * ((cells.x[:, None] - shape.means) / sd) ** 2) / sd + 1e-200
-    passes = shape.passes(cells) + 1e-200
+    passes = shape.passes(cells) * (_kept(shape, cells, thinning) if thinning else 1) + 1e-200
 
     def log_posterior(coefficients: Floats) -> float:
         weights = shape.weights(coefficients)

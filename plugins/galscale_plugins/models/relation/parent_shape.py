@@ -65,7 +65,8 @@ class Extent:
     true: tuple[float, float]
 
     @classmethod
-    def of(cls, galaxies: Galaxies) -> Self:
+    def of(cls, galaxies: Galaxies, thinned: bool = False) -> Self:
+        """A `thinned` sample has lost galaxies to something other than its limits on x."""
         x, weight = galaxies.x, galaxies.weight
         low, centre, high = weighted_quantiles(x, weight, [0.1, 0.5, 0.9])
         sd = weighted_sd(x, weight)
@@ -73,10 +74,10 @@ class Extent:
         # Galaxies scatter across a limit from several errors beyond it.
         margin = 3.5 * float(np.quantile(galaxies.x_err, 0.8)) + 0.3 * scale
         true = (
-            x.min() - margin * np.isfinite(galaxies.x_min).any(),
-            x.max() + margin * np.isfinite(galaxies.x_max).any(),
+            x.min() - margin * (thinned or np.isfinite(galaxies.x_min).any()),
+            x.max() + margin * (thinned or np.isfinite(galaxies.x_max).any()),
         )
-        narrowing = 1 if galaxies.limited else sd / galaxies.spread()
+        narrowing = 1 if thinned or galaxies.limited else sd / galaxies.spread()
         error = float(np.median(galaxies.x_err))
         return cls(centre, scale, error, narrowing, (x.min(), x.max()), true)
 

@@ -28,8 +28,7 @@ def published_treatment(galaxies: Galaxies, pivot: float) -> Treatment:
 
 class _SkewNormal(Treatment):
     def __init__(self, galaxies: Galaxies, pivot: float) -> None:
-        super().__init__(galaxies)
-        self._pivot = pivot
+        super().__init__(galaxies, pivot)
         self._mean = float(np.average(galaxies.x, weights=galaxies.weight))
         self._sd = sd = weighted_sd(galaxies.x, galaxies.weight)
         y, y_err, self.offset = gaussian_stand_in(galaxies)
@@ -47,7 +46,7 @@ class _SkewNormal(Treatment):
 
     def add(self, line: Floats, shape: Floats, weight: Floats, out: Floats) -> None:
         skews = self._skews(shape)
-        skews[0] -= self._pivot
+        skews[0] -= self.pivot
         line = line.copy()
         line[0] += line[7]  # this treatment never has an anchor beside shifted galaxies
         skew_normal_x(*self._x, *self._y, weight, line, skews, out)

@@ -9,6 +9,7 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from galscale import Floats, Mask, Prior
 from galscale_plugins.models.relation.data import Galaxies
+from galscale_plugins.models.relation.line import line_of_each
 
 
 class Treatment(ABC):
@@ -21,8 +22,8 @@ class Treatment(ABC):
     offset: Floats
     """The part of each galaxy's ln P that no parameter changes, which `add` leaves out."""
 
-    def __init__(self, galaxies: Galaxies) -> None:
-        self.galaxies = galaxies
+    def __init__(self, galaxies: Galaxies, pivot: float) -> None:
+        self.galaxies, self.pivot = galaxies, pivot
         self.line_epochs = {galaxies.line_epoch.min(), galaxies.line_epoch.max()}
         """The extremes."""
 
@@ -37,6 +38,11 @@ class Treatment(ABC):
     def allowed(self, shape: Floats) -> Mask:
         return np.ones(len(shape), bool)
 
+    @property
+    def costly(self) -> int:
+        """How many galaxies the `approximation` makes cheaper."""
+        return int(np.count_nonzero(~self.galaxies.y_is_gaussian))
+
     def approximation(self) -> "Treatment":
         """A much cheaper treatment with the same parameters, if there is one."""
         return self
@@ -46,6 +52,29 @@ class Treatment(ABC):
         self, shape: Floats, galaxies: Galaxies, rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
         """True and observed x of new galaxies with these errors, that pass these limits."""
+
+    def draw(
+        self, line: Floats, shape: Floats, galaxies: Galaxies, rng: np.random.Generator
+    ) -> dict[str, Floats]:
+        """Every true and observed column of such galaxies, for one parameter vector."""
+        intercept, slope, scatter = line_of_each(line, galaxies)
+        true_x, x = self.draw_x(shape, galaxies, rng)
+        true_y = rng.normal(intercept + slope * (true_x - self.pivot), abs(scatter))
+        y = observe_y(true_y, galaxies.y_err_lo, galaxies.y_err_hi, galaxies.log_y, rng)
+        return {"x": x, "y": y, "true_x": true_x, "true_y": true_y}
+
+
+def split_normal(lo: Floats, hi: Floats, rng: np.random.Generator) -> Floats:
+    """True less measured: the truth lies `hi` above the measurement, or `lo` below it."""
+    above = rng.random(len(lo)) * (lo + hi) < hi
+    return np.asarray(np.abs(rng.normal(size=len(lo))) * np.where(above, hi, -lo))
+
+
+def observe_y(
+    true_y: Floats, lo: Floats, hi: Floats, log_y: bool | Mask, rng: np.random.Generator
+) -> Floats:
+    linear = np.power(10, true_y, out=true_y.copy(), where=log_y)
+    return np.asarray(linear - split_normal(lo, hi, rng))
 
 
 def observe_within(

@@ -1,0 +1,148 @@
+"""P(x, y) before selection, for any form of relation: a sum over components and atoms."""
+
+import math
+
+import numpy as np
+
+from galscale import Floats, inline, kernel
+from galscale_plugins.models.relation.atoms import TREND, Population
+from galscale_plugins.models.relation.conditioning import (
+    CROSS,
+    DOUBT,
+    HEIGHT,
+    OWN,
+    RISE,
+    ROWS,
+    SPARE,
+    SQUARE,
+    expect,
+    look,
+    narrow,
+    scatter_at,
+    take_others,
+)
+from galscale_plugins.models.relation.measurements import GAUSSIAN, Measurements, weigh_y
+from galscale_plugins.models.vector_math import exp, log
+
+_GAUSS = 1 / math.sqrt(2 * math.pi)
+
+
+@inline
+def _comb(
+    seen: Floats, offset: Floats, slope: Floats, weights: Floats, work: Floats, factor: Floats,
+    power: Floats,
+) -> None:  # fmt: skip
+    """The sum over atoms if the relation is straight and the errors Gaussian.
+
+    The logarithm of atom k's term is then a parabola in k, so each term follows from the last.
+    """
+    count, x, step = len(weights), seen[0, 1], seen[1, 1] - seen[0, 1]
+    bend = 2 * seen[1, 0] - seen[0, 0] - seen[2, 0]
+    start, climb, curve = work[SPARE], work[SPARE + 1], work[SPARE + 2]
+    term, ratio, total = work[SPARE + 3], work[SPARE + 4], work[SPARE + 5]
+    height, gain = seen[0, 0], seen[1, 0] - seen[0, 0] + bend / 2
+    for b in range(len(power)):
+        others, _, miss, variance = expect(x, offset[b], slope[b], work, b)
+        precision, moved = 1 / variance, step * (1 - work[SQUARE, b] * work[DOUBT, b])
+        rise = (slope[b] + work[RISE, b]) * moved
+        climb[b] = gain - moved * (work[SQUARE, b] * x + work[CROSS, b]) - miss * rise * precision
+        curve[b] = bend + moved * step * work[SQUARE, b] + rise * rise * precision
+        peak = min(max(climb[b] / curve[b], 0.0), count - 1.0)
+        start[b] = peak * (0.5 * curve[b] * peak - climb[b])
+        power[b] = height + others - 0.5 * miss * miss * precision - start[b]
+        factor[b] = _GAUSS * work[HEIGHT, b] * math.sqrt(precision)
+    for first in range(0, count, 16):  # a fresh start now and then bounds the terms' range
+        for b in range(len(power)):
+            depth = start[b] + first * (climb[b] - 0.5 * first * curve[b])
+            term[b] = exp(min(depth, 0.0)) if depth > -700 else 0.0
+            ratio[b] = exp(climb[b] - (first + 0.5) * curve[b])
+            total[b] = total[b] if first else 0.0
+            work[OWN, b] = exp(-curve[b])
+        for k in range(first, min(first + 16, count)):
+            for b in range(len(power)):
+                total[b] += weights[k, b] * term[b]
+                term[b] *= ratio[b]
+                ratio[b] *= work[OWN, b]
+    for b in range(len(power)):
+        factor[b] *= total[b]
+
+
+@inline
+def _atom(
+    data: Measurements, i: int, seen: Floats, offset: Floats, slope: Floats, weight: Floats,
+    work: Floats, factor: Floats, power: Floats,
+) -> None:  # fmt: skip
+    """One atom's term, as `factor` e^`power`."""
+    height, x = seen[0], seen[1]
+    if data.kind[i] == GAUSSIAN:  # as `weigh_y` would, but in one loop
+        for b in range(len(power)):
+            others, _, miss, variance = expect(x, offset[b], slope[b], work, b)
+            precision = 1 / variance
+            power[b] = height + others - 0.5 * miss * miss * precision
+            factor[b] = _GAUSS * weight[b] * work[HEIGHT, b] * math.sqrt(precision)
+        return
+    misses, variances = work[SPARE], work[SPARE + 1]
+    for b in range(len(power)):
+        others, _, misses[b], variances[b] = expect(x, offset[b], slope[b], work, b)
+        power[b], factor[b] = height + others, weight[b] * work[HEIGHT, b]
+    weigh_y(data, i, misses, variances, factor, power, work[SPARE + 2 :])
+
+
+@inline
+def _add_log_sum(factors: Floats, powers: Floats, weight: float, work: Floats, out: Floats) -> None:
+    top, total = work[SPARE], work[SPARE + 1]
+    if len(powers) == 1:
+        for b in range(len(out)):
+            out[b] += weight * (powers[0, b] + log(factors[0, b] + 1e-300))
+        return
+    for b in range(len(out)):
+        top[b], total[b] = powers[0, b], 1e-300
+    for term in range(1, len(powers)):
+        for b in range(len(out)):
+            top[b] = max(top[b], powers[term, b])
+    for term in range(len(powers)):
+        for b in range(len(out)):
+            total[b] += factors[term, b] * exp(powers[term, b] - top[b])
+    for b in range(len(out)):
+        out[b] += weight * (top[b] + log(total[b]))
+
+
+@kernel
+def add_densities(data: Measurements, population: Population, weight: Floats, out: Floats) -> None:
+    """Galaxy i adds `weight[i]` ln P to row i of `out`, or to its only row."""
+    teeth, weights, count = population.teeth.copy(), population.weights.copy(), data.values.shape[1]
+    (atoms, size), components = weights.shape, population.components
+    level, rise = np.empty((count, size)), np.empty((count, size))
+    covariance, work = np.empty((count, count, size)), np.empty((ROWS, size))
+    seen, places = np.empty((atoms, 3)), np.empty(atoms, np.intp)
+    factors, powers = (
+        np.empty((atoms * len(components), size)),
+        np.empty((atoms * len(components), size)),
+    )
+    trending = components[:, TREND].any()
+    straight = population.offsets.shape[1] == 1 and not trending
+    for i in range(len(data.x)):
+        (first, end), terms = look(data, i, population, seen, places, teeth, weights, work), 0
+        gaussian = data.kind[i] == GAUSSIAN and data.x[i, 1] == data.x[i, 2]
+        for c in range(len(components)):
+            offsets, slopes = population.offsets[c], population.slopes[c]
+            take_others(data, i, population, components[c], level, rise, covariance, work)
+            narrow(seen[first, 2], work)
+            if straight and gaussian and end - first > 2:
+                near = weights[first:end]
+                _comb(
+                    seen[first:], offsets[0], slopes[0], near, work, factors[terms], powers[terms]
+                )
+                terms += 1
+                continue
+            for atom in range(first, end):
+                if atom > first and seen[atom, 2] != seen[atom - 1, 2]:
+                    narrow(seen[atom, 2], work)
+                if trending:
+                    scatter_at(seen[atom, 1], seen[atom, 2], components[c, TREND], work)
+                _atom(
+                    data, i, seen[atom], offsets[places[atom]], slopes[places[atom]], weights[atom],
+                    work, factors[terms], powers[terms],
+                )  # fmt: skip
+                terms += 1
+        _add_log_sum(factors[:terms], powers[:terms], weight[i], work, out[min(i, len(out) - 1)])
