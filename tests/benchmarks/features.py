@@ -24,7 +24,7 @@ sys.path.insert(0, str(TESTS))
 from reference import calibration  # noqa: E402
 from reference.features import CASES, PEERS  # noqa: E402
 
-IN_HYPERFIT = ("two predictors", "correlated errors", "precise x", "precise plane")
+IN_HYPERFIT = ("two predictors", "correlated errors", "long line", "wide plane")
 SCRIPT = """
 import sys, galscale
 from reference.features import PEERS
@@ -74,7 +74,7 @@ def peers(options):
         seconds, fit = ours(name, options.galaxies)
         found = {key: fit["parameters"][key] for key in PEERS[name].truth}
         rate = min(each["ess"] for each in found.values()) / seconds
-        for peer in ["numpyro", *["hyperfit"] * (name in IN_HYPERFIT)]:
+        for peer in ["numpyro"] * (name in CASES) + ["hyperfit"] * (name in IN_HYPERFIT):
             words = [
                 peer,
                 name,

@@ -1,6 +1,6 @@
 """A mock for each feature of the relation, drawn without any of galscale's own code."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -20,12 +20,13 @@ class Case:
     ignoring: dict = field(default_factory=dict)
     """The settings of a fit that does not."""
     x_err: tuple = (0.1, 0.1)
-    x2_err: float = 0.1
     y_err: tuple = (0.05, 0.05)
     correlation: float = 0.0
     """Of the errors on y and on the last predictor."""
     detected_above: float = -np.inf
     uneven_weights: bool = False
+    spread: float = 1.0
+    """Multiplies that of each predictor."""
 
     def __post_init__(self):
         several = "slope_x2" in self.truth
@@ -53,8 +54,8 @@ class Case:
     def everyone(self, n, rng):
         true, z = self.truth, rng.uniform(0, 1.2, n)
         t = np.log10((1 + z) / 1.5) * ("zeta" in true)
-        x = rng.normal(PIVOT + 0.5 * t, 0.3)
-        x2 = rng.normal(0.5 + 0.4 * (x - PIVOT), 0.2)
+        x = rng.normal(PIVOT + 0.5 * t, 0.3 * self.spread)
+        x2 = rng.normal(0.5 + 0.4 * (x - PIVOT), 0.2 * self.spread)
         sd = true["scatter"] * np.exp(true.get("scatter_slope", 0) * (x - PIVOT))
         y, stray = (
             rng.normal(self.mean(x, x2, t), sd),
@@ -71,7 +72,7 @@ class Case:
         noise = dict(zip(("x", "x2", "y"), rng.normal(size=(3, n)), strict=True))
         last, rho = "x2" if "slope_x2" in true else "x", self.correlation
         noise["y"] = rho * noise[last] + np.sqrt(1 - rho**2) * noise["y"]
-        for name, (lo, hi) in (("x", self.x_err), ("x2", [self.x2_err] * 2), ("y", self.y_err)):
+        for name, (lo, hi) in (("x", self.x_err), ("x2", (0.1, 0.1)), ("y", self.y_err)):
             scale = rng.uniform(0.7, 1.3, n)
             sides = np.where(rng.random(n) < hi / (lo + hi), hi, -lo)
             miss = noise[name] * lo if lo == hi else np.abs(noise[name]) * sides
@@ -153,7 +154,7 @@ COMBINATIONS = {
 }
 CASES = FEATURES | COMBINATIONS
 PEERS = FEATURES | {
-    "precise x": Case({}, {"corr": -0.8}, x_err=(0.005, 0.005), correlation=-0.8),
-    "precise plane": Case({"slope_x2": -0.7}, TWO, x_err=(0.005, 0.005), x2_err=0.005),
+    "long line": replace(FEATURES["correlated errors"], spread=100),
+    "wide plane": replace(FEATURES["two predictors"], spread=100),
 }
-"""With two more, in which hyperfit's endless flat population does no harm."""
+"""With two that are as good as endless, which is what hyperfit assumes."""
