@@ -32,7 +32,7 @@ def find_layout(text: str) -> Layout:
     lines = [line for line in text.split("\n") if line.strip(' \t,;|"')]
     plain = [i for i, line in enumerate(lines) if "#" not in line or not _is_comment(line)]
     head = plain[:_HEAD]
-    problem = "the table has no rows of numbers, in two or more columns"
+    problem = "the table has no rows of numbers"
     for delimiter, count in _delimiters([lines[i] for i in head[len(head) // 2 :]]):
         cells = {i: _cells(lines[i], delimiter, count) for i in range(head[-1] + 1)}
         first = next(i for i in head if _has_number(cells[i]))
@@ -102,3 +102,5 @@ def _delimiters(rows: list[str]) -> Iterator[tuple[str, int]]:
         numeric = any(_has_number(cells) for cells in split if len(cells) == count)
         if count > 1 and 2 * agreeing >= len(rows) and numeric:
             yield delimiter, count
+    if 2 * sum(bool(_NUMBER.fullmatch(row.strip(' "'))) for row in rows) > len(rows):
+        yield ";", 1

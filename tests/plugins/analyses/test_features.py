@@ -106,6 +106,16 @@ def test_an_undeclared_cut_is_noticed_and_fitted():
     assert "log_mstar >= 10.5" in caption(plane, **TWO, x_min=10.8)
 
 
+@pytest.mark.parametrize("noise", [0.02, 0.06])
+def test_a_cut_on_what_is_nearly_a_sum(noise):
+    case, rng = Case({"slope_x2": -0.2}, TWO), np.random.default_rng(0)
+    table = case.everyone(6000, rng)
+    table["other_mass"] = rng.normal(table["mass"] + 5.5, noise)
+    result = fit(table, where="other_mass >= 10.6", **case.options())
+    assert np.abs(calibration.scores(result, case.truth, case.truth)[0]).max() < 3.5
+    assert result.fit.details["selection"]["blur"] == pytest.approx(noise, rel=0.1)
+
+
 def test_uncut_samples_seldom_show_an_edge_in_y():
     kinds = [
         case for case in CASES.values() if not case.settings.keys() & {"y_min", "where", "y_upper"}
@@ -187,6 +197,10 @@ def test_several_tables_each_keep_their_own_cut_on_y():
         ({"log_y": True, "y_min": 0}, "must be positive"),
         ({"x_completeness": [[10, 0], [11, 100]]}, "fractions, from 0 to 1"),
         ({"x_completeness": "missing.csv"}, "missing.csv"),
+        ({"x_completeness": "erf(11)"}, "takes a middle and a width"),
+        ({"x_completeness": "erf(0.1, 11)"}, "changes around x = 0.1.*own units"),
+        ({"y_completeness": "logistic(100, 20)"}, "changes around y = 100.*own units"),
+        ({"y_completeness": "erf(0.35, 0.01)", "log_y": True}, "own units"),
         ({"mean": "cubic"}, "not one of line, quadratic, broken"),
         ({"mean": saturating}, "'top' has none"),
         ({"mean": lambda x, a: a if x > 0 else 0, "priors": {"a": [0, 1]}}, "np.where"),
@@ -205,17 +219,20 @@ def test_unmarked_limits_are_not_taken_for_a_cut():
     table = FEATURES["censored y"].table(100, 0)
     with pytest.raises(InputError, match=r'look like upper limits.*--y-upper "y == 2.25"'):
         caption(table)
+    with pytest.raises(InputError, match="wrong way round"):
+        caption(table, y_upper="limit == 0")
     assert caption(table, y_upper="y == 2.25") == caption(table, y_upper="limit")
 
 
 def test_a_plane_through_the_command(cli, tmp_path):
     table = Table(Case({"slope_x2": -0.7}, detected_above=2.1).table(300, 0))
     table.rename_column("x2", "M/L")
+    table["id"] = [f"NGC {number}" for number in range(300)]
     table.write(tmp_path / "plane.csv")
     done = cli(
         *("fit", "plane.csv", "--x", "x", "--x-err", "x_err", "--x", "M/L", "--x-err", "x2_err"),
         *("--corr", "x,M/L=0.1", "--y-upper", "limit", "--outliers", "tails", "--where", "z < 1"),
-        *("--scatter-trend", "--set", "ess=300", "--out", "run"),
+        *("--scatter-trend", "--set", "ess=300", "--out", "run", "--no-report"),
     )
     assert done.returncode == 0, done.stderr
     summary = json.loads((tmp_path / "run/summary.json").read_text())
@@ -223,4 +240,6 @@ def test_a_plane_through_the_command(cli, tmp_path):
     assert slope["median"] == pytest.approx(-0.7, abs=4 * slope["sd"])
     each = Table.read(tmp_path / "run/galaxies.csv")
     assert list(each["row"]) == list(np.flatnonzero(table["z"] < 1) + 1)
+    assert cli("report", "run").returncode == 0
     assert (tmp_path / "run/figures/relation_residuals_x2.png").exists()
+    assert "NGC " in (tmp_path / "run/report.html").read_text()

@@ -75,6 +75,14 @@ def test_sigma_from_stellar_mass_through_the_command(cli, tmp_path):
     assert cli("predict", "run").stdout.startswith("row,id,log_mstar_true,log_mstar_true_err,")
 
 
+def test_a_bare_list_of_predictors(tmp_path):
+    result = galscale.fit(Case({}).table(50, 0), **QUICK)
+    (tmp_path / "list.txt").write_text("x\n11.2\n11.5\n")
+    found = galscale.predict(result, tmp_path / "list.txt", x_err=0)
+    assert found.equals(galscale.predict(result, {"x": [11.2, 11.5]}, x_err=0))
+    assert list(found["x"].values) == [11.2, 11.5]
+
+
 def test_from_a_mass_sigma_run():
     result = galscale.run("mass-sigma", demo=True, models="evo_nes", **QUICK)
     at = result.fit.details
@@ -89,6 +97,7 @@ def test_from_a_mass_sigma_run():
     [
         ({"x": [11.0]}, {}, "no column 'x_err'.*--x-err"),
         ({"x": [1e11], "x_err": [0.1]}, {}, "row 1: x gives 1e\\+11.*Check its units"),
+        ({"x": [11.0], "x_err": [2e10]}, {}, "row 1: the error on x.*Check its units"),
         ({"x": [np.nan], "x_err": [0.1]}, {}, "no row is usable"),
         ({"x": [11.0], "x_err": [-0.1]}, {}, "cannot be negative"),
         ({"a": [11.0], "b": [1.0]}, {"x": ["a", "b"]}, "predictors are x"),

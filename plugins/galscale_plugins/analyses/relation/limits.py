@@ -74,11 +74,31 @@ def declared(
         if points:
             column = str(sources[axis])
             terms = [term for term in terms if (term.column, type(term)) != (column, Curve)]
-            terms.append(Curve(column, *zip(*points, strict=True)))
+            terms.append(curve := Curve(column, *zip(*points, strict=True)))
+            _check_units(curve, optional_column(catalog, column), fitted[column].logged)
     for term in map(parse_filter, config.where):
         if not isinstance(term, Flag):
             terms.append(replace(term, column=require_column(catalog, term.column)))
     return _tightest(catalog, terms)
+
+
+def _check_units(curve: Curve, given: Floats, logged: bool) -> None:
+    """A curve that changes only far from the data would silently do nothing."""
+    given, rises = (
+        given[np.isfinite(given) & (given > 0 if logged else True)],
+        np.abs(np.diff(curve.fractions)),
+    )
+    if len(given) < 2 or not rises.any():
+        return
+    middle = np.average(np.add(curve.values[1:], curve.values[:-1]) / 2, weights=rises)
+    ends = np.quantile(given, [0.02, 0.98])
+    at, low, high = np.log10(np.maximum([middle, *ends], 1e-300)) if logged else (middle, *ends)
+    far = max(low - at, at - high) > 1.5 * (high - low)
+    if far and np.ptp(curve.at(ends)) < 0.1 * rises.sum():
+        raise InputError(
+            f"The completeness curve changes around {curve.column} = {middle:.4g}, but the data "
+            f"span {ends[0]:.4g} to {ends[1]:.4g}. Give it in that column's own units, or drop it."
+        )
 
 
 def _tightest(catalog: xr.Dataset, terms: list[Limit]) -> tuple[xr.Dataset, list[Limit]]:

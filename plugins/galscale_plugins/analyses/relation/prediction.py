@@ -13,7 +13,7 @@ from galscale_plugins.analyses.relation import refusals
 from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.analyses.relation.config import RelationConfig
 from galscale_plugins.analyses.relation.sample import keep_loggable, renamed, take_logs
-from galscale_plugins.analyses.relation.settings import mean_name
+from galscale_plugins.analyses.relation.settings import mean_name, one_or_more
 from galscale_plugins.analyses.relation.sources import candidate_columns, measured_sources
 from galscale_plugins.analyses.relation.surveys import with_z_pivot
 from galscale_plugins.models.relation.data import Galaxies
@@ -47,6 +47,8 @@ def table_for(
         table = true_values(model, theta, config)
     else:
         given = {**fit.details["variables"], **_outdated(config, settings), **settings}
+        if list(one_or_more(settings.get("x_err"))) in ([0], ["0"]):
+            given["x_err"] = [0] * len(config.x)
         table = _predictions(model, theta, fit, catalog, _config(given))
     return _labelled(table, result)
 
@@ -103,7 +105,7 @@ def _rebuilt(fit: Fit, function: Any) -> Relation:
         priors = {name: galscale.parse_prior(text) for name, text in fit.summary["priors"].items()}
         stored |= {"mean": function, "priors": priors}
     curves = {key: Curve(**cuts[key]) for key in ("x_curve", "cut_curve") if cuts.get(key)}
-    selection = Selection(tuple(cuts.get("axis", ())), **curves)
+    selection = Selection(tuple(cuts.get("axis", ())), cuts.get("blur", 0.0), **curves)
     return GeneralRelation(
         fit.observed_data, fit.details["pivot"], form=Form(**stored), selection=selection
     )
@@ -168,6 +170,9 @@ def _predictions(
     table = xr.Dataset({"row": ("galaxy", np.arange(1, size + 1))})
     if column := galscale.find_column(catalog, "id"):
         table["id"] = ("galaxy", catalog[column].values.astype(str))
+    for each, name in zip(predictors, _names(config), strict=False):
+        given = galscale.number_column(catalog, str(sources[each.part]))
+        table[name.removeprefix("log_" * each.logged)] = ("galaxy", given)
     found = {"": middle, "_err": (high - low) / 2, "_q16": low, "_q84": high}
     for end, values in found.items():
         table[f"{y}_pred{end}"] = ("galaxy", np.full(size, np.nan))
@@ -185,6 +190,14 @@ def _outside(fitted: Galaxies, new: Galaxies, sample: RelationSample, source: st
             f"{source}, row {sample.data['row'].values[row]}: "
             f"{sample.sources[new.variables[column]]} gives {asked[row, column]:.4g}, but the fit "
             f"spans {known[:, column].min():.4g} to {known[:, column].max():.4g}. Check its units."
+        )
+    errors = np.column_stack([new.x_err, new.others_err]) / known.std(axis=0)
+    if errors.max() > _FAR:
+        row, column = np.unravel_index(errors.argmax(), errors.shape)
+        raise InputError(
+            f"{source}, row {sample.data['row'].values[row]}: the error on "
+            f"{sample.sources[new.variables[column]]} is {errors.max():.3g} times the spread of "
+            "the fitted galaxies. Check its units."
         )
     later = (new.epoch < fitted.epoch.min()) | (new.epoch > fitted.epoch.max())
     return np.asarray(far.any(axis=1) | later)

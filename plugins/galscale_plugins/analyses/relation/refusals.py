@@ -163,6 +163,11 @@ def check_model(galaxies: Galaxies, config: RelationConfig) -> None:
     fewest = FEWEST_GALAXIES + 3 * (len(config.x) - 1) + 2 * (config.mean != "line")
     if (detected := np.count_nonzero(galaxies.censored == 0)) < fewest:
         raise InputError(f"This fit needs {fewest} galaxies with a measured y, and has {detected}.")
+    if not np.ptp(galaxies.y[galaxies.censored == 0]) and galaxies.censored.any():
+        raise InputError(
+            f"Every {config.y} that is not marked as a limit has the same value. Is the flag the "
+            'wrong way round? For a column in which 1 means detected, give "COLUMN == 0".'
+        )
     predictors = galaxies.values()[:, :-1] if len(config.x) > 1 else None
     if predictors is not None and np.linalg.eigvalsh(np.corrcoef(predictors.T))[0] < 1e-6:
         raise InputError(

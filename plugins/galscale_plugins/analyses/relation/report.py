@@ -39,7 +39,9 @@ def _outliers(galaxies: xr.Dataset) -> Section:
         "galaxy's probability, and its true values. The most likely are:"
     )
     names.append("outlier_probability")
-    rows = [[galaxies[name].values[i].item() for name in names] for i in np.argsort(-chance)[:15]]
+    rows = list(
+        zip(*(galaxies[n].values[np.argsort(-chance)[:15]].tolist() for n in names), strict=True)
+    )
     return Section("Outliers", [text, Table("outliers", names, rows, decimals=3)])
 
 
@@ -152,7 +154,8 @@ def _relation(fit: Fit, galaxies: Galaxies) -> Plot:
         for limit in Selection().quantity(galaxies)[1:]:
             if np.isfinite(limit).all() and not np.ptp(limit):
                 axes.axhline(limit[0], color="k", ls=":", lw=1)
-    axes.set(xlabel=fit.details["x_label"], ylabel=fit.details["y_label"])
+    label = fit.details["y_label"] + ", moved to the pivots" * bool(moved)
+    axes.set(xlabel=fit.details["x_label"], ylabel=label)
     figure.legend(loc="outside upper center", ncols=5, fontsize=8.5, columnspacing=1.2)
     caption = (
         "The data and the relation between true values. Errors and cuts change the trend that the "
@@ -183,7 +186,8 @@ def residuals(fit: Fit, against: str) -> Plot:
     labels = dict(zip(galaxies.variables, names, strict=False)) | {"z": "redshift"}
     suffix = f"_{against}" * (against != "x")
     axes.set(xlabel=labels[against], ylabel=f"residual in {fit.details['y_label']}")
-    caption = "Residuals from the value expected for each galaxy. Orange points are binned means."
+    caption = "Residuals from the value expected for each galaxy."
+    caption += " Orange points are binned means." * (not galaxies.censored.any())
     return Plot(f"relation_residuals{suffix}", figure, caption)
 
 

@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 import xarray as xr
+from scipy.special import ndtr
 
 from galscale import Curve, Floats, InputError, find_column, optional_column, per_galaxy
 from galscale_plugins.analyses.relation.adjustments import RelationSample, edge_note
@@ -23,7 +24,10 @@ from galscale_plugins.models.relation.steps import Selection
 
 _EXACT = 0.05
 """A column is a sum of others if they give it to within this share of its sd."""
+_NEARLY = 0.4
+"""Within this share it is nearly one, and a cut on it is a gradual cut on the sum."""
 _FEWEST_FOR_AN_EDGE = 30
+_NO_LIMITS = {"min": -math.inf, "max": math.inf}
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,9 @@ class _Quantity:
     axis: Floats
     """As a sum over the predictors and y."""
     variable: Variable | None
+    blur: float = 0.0
+    level: float | None = None
+    """If it is only nearly a sum, the sd of the difference; and then its mean."""
 
     @classmethod
     def of(
@@ -46,8 +53,10 @@ class _Quantity:
             return None
         centred = values - values.mean(axis=0)
         axis = np.linalg.lstsq(centred, given - given.mean())[0]
-        if (given - centred @ axis).std() > _EXACT * given.std():
+        if (blur := float((given - centred @ axis).std())) > _NEARLY * given.std():
             return None
+        if blur > _EXACT * given.std():
+            return cls(column, given, axis, None, blur)
         axis *= np.abs(axis) * centred.std(axis=0) > 0.01 * given.std()
         return cls(column, given, axis, None)
 
@@ -55,8 +64,28 @@ class _Quantity:
     def part(self) -> str:
         return self.variable.part if self.variable else ""
 
+    def allowing_for(self, low: Floats, high: Floats, values: Floats) -> Self:
+        """The sum for all galaxies, by a regression that allows for these limits on the column."""
+        from scipy.optimize import minimize  # slow to import, and most fits never get here
+
+        centre, sd = values.mean(axis=0), values.std(axis=0)
+        design = np.column_stack([np.ones(len(values)), (values - centre) / sd])
+        start = np.array([self.given.mean(), *(self.axis * sd)])
+
+        def misfit(fit: Floats) -> float:
+            mean, blur = design @ (start + self.blur * fit[1:]), self.blur * math.exp(fit[0])
+            kept = (ndtr((mean - low) / blur) - ndtr((mean - high) / blur)).clip(1e-100)
+            return float(np.mean(((self.given - mean) / blur) ** 2 / 2 + fit[0] + np.log(kept)))
+
+        fit = minimize(misfit, np.zeros(len(start) + 1), bounds=[(-9, 9)] * (len(start) + 1)).x
+        level, *slopes = start + self.blur * fit[1:]
+        axis, blur = slopes / sd, self.blur * math.exp(fit[0])
+        return replace(self, axis=axis, blur=blur, level=float(level - centre @ axis))
+
     def scaled(self, numbers: Floats, values: Floats) -> Floats:
         """Numbers in the column's units, on the scale of the fitted `values`."""
+        if self.level is not None:
+            return numbers - self.level
         own = self.given
         if self.variable and self.variable.logged:
             own, numbers = (np.log10(np.maximum(each, 1e-300)) for each in (own, numbers))
@@ -107,13 +136,22 @@ def added(
     if not cut:
         return replace(sample, selection=selection)
     _check(cut[0], galaxies, bounds, kept)
+    if cut[0].blur:
+        ends = (per_galaxy(kept, bounds.get(f"cut_{end}", far)) for end, far in _NO_LIMITS.items())
+        cut = [cut[0].allowing_for(next(ends), next(ends), values)]
+        notes.append(
+            f"{cut[0].column} follows from the fitted columns to within {cut[0].blur:.2g}, so its "
+            "cut is allowed for. The relation is that of galaxies on both sides of it."
+        )
     axis = () if cut[0].part == "y" else tuple(cut[0].axis.round(9).tolist())
     return replace(
         sample,
         data=sample.data.assign(_limits(cut[0], bounds, kept, galaxies, values)),
         sources=sample.sources | bounds | {"cut": cut[0].column},
         notes=notes,
-        selection=replace(selection, axis=axis, cut_curve=cut[0].curve(terms, values)),
+        selection=replace(
+            selection, axis=axis, blur=cut[0].blur, cut_curve=cut[0].curve(terms, values)
+        ),
     )
 
 
@@ -125,8 +163,9 @@ def _limits(
     for name, source in bounds.items():
         limit = per_galaxy(kept, source)
         limit = limit if linear else quantity.scaled(limit, values)
-        # Rounding must not put a galaxy outside its own limit.
-        found[name] = ("galaxy", (np.minimum if name == "cut_min" else np.maximum)(limit, own))
+        if not quantity.blur:  # rounding must not put a galaxy outside its own limit
+            limit = (np.minimum if name == "cut_min" else np.maximum)(limit, own)
+        found[name] = ("galaxy", limit)
     return found
 
 
@@ -137,7 +176,8 @@ def _edges(
     """Each end at which a quantity stops more abruptly than its errors and scatter allow."""
     if len(galaxies) < _FEWEST_FOR_AN_EDGE:
         return
-    value, variable = values @ quantity.axis, quantity.variable
+    variable = quantity.variable
+    value = quantity.given if quantity.blur else values @ quantity.axis
     errors = np.column_stack([galaxies.x_err, galaxies.others_err, galaxies.rough_y()[1]])
     blur = np.sqrt(errors**2 @ quantity.axis**2)
     if quantity.axis[-1]:

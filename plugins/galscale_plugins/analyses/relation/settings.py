@@ -64,8 +64,10 @@ def _points(given: Any) -> tuple[tuple[float, float], ...]:
         return ()
     if isinstance(given, Mapping) and list(given) == ["file"]:
         points = _read_points(given["file"])
-    elif isinstance(given, str) and (call := re.fullmatch(r"(erf|logistic)\((.*),(.*)\)", given)):
-        points = _named_points(call[1], float(call[2]), float(call[3]))
+    elif isinstance(given, str) and (
+        call := re.fullmatch(r"(?i)\s*(erf|logistic)\s*\((.*)\)\s*", given)
+    ):
+        points = _named_points(call[1].lower(), *map(_column_or_number, call[2].split(",")))
     elif isinstance(given, str) or hasattr(given, "__fspath__"):
         points = _read_points(given)
     else:
@@ -80,9 +82,12 @@ def _points(given: Any) -> tuple[tuple[float, float], ...]:
     return tuple((value, min(fraction, 1.0)) for value, fraction in points.tolist())
 
 
-def _named_points(kind: str, middle: float, width: float) -> np.ndarray:
+def _named_points(kind: str, *numbers: Any) -> np.ndarray:
     from scipy.special import expit, ndtr
 
+    if list(map(type, numbers)) != [float, float] or not numbers[1]:
+        raise ValueError(f"{kind} takes a middle and a width that is not 0, as in {kind}(11, 0.1)")
+    middle, width = numbers
     u = np.linspace(-1, 1, 101) * (4.5 if kind == "erf" else 12)
     return np.column_stack([middle + width * u, (ndtr if kind == "erf" else expit)(u)])
 
@@ -91,7 +96,10 @@ def _read_points(file: Any) -> np.ndarray:
     table = read_catalog(file)
     if len(table) != 2:
         raise InputError(f"{file} needs two columns, a value and a fraction, not {len(table)}")
-    return np.column_stack([number_column(table, str(name)) for name in table])
+    points = np.column_stack([number_column(table, str(name)) for name in table])
+    if (blank := np.flatnonzero(~np.isfinite(points).all(axis=1))).size:
+        raise InputError(f"{file}, row {blank[0] + 1} has a blank. Fill it in, or delete the row")
+    return points
 
 
 Points = Annotated[tuple[tuple[float, float], ...], BeforeValidator(_points)]

@@ -121,6 +121,8 @@ class Selection:
 
     axis: tuple[float, ...] = ()
     """The quantity that `cut_min` limits, as a sum over the predictors and y. Default: y."""
+    blur: float = 0.0
+    """The sd by which the column that was really cut differs from that sum."""
     x_curve: Curve | None = None
     cut_curve: Curve | None = None
 
@@ -152,7 +154,11 @@ class Selection:
         chance = np.array((galaxies.x >= galaxies.x_min) & (galaxies.x <= galaxies.x_max), float)
         if self.cuts(galaxies):
             value = self.quantity(galaxies)[0] if self.axis else galaxies.y
-            chance *= (value >= galaxies.cut_min) & (value <= galaxies.cut_max)
+            low, high = galaxies.cut_min - value, galaxies.cut_max - value
+            if self.blur:
+                chance *= ndtr(-low / self.blur) - ndtr(-high / self.blur)
+            else:
+                chance *= (low <= 0) & (high >= 0)
             if self.cut_curve:
                 logged = galaxies.log_y & (not self.axis)
                 value = np.log10(value.clip(1e-300), out=value.copy(), where=logged)
@@ -170,7 +176,7 @@ class Selection:
         sharp, axis = Steps.of(low, high, self.cut_curve, value.std()), self.coefficients(galaxies)
         shared = galaxies.covariance(galaxies.rough_y()[1]) @ axis
         if self.axis:
-            error = np.sqrt((shared @ axis).clip(0))
+            error = np.sqrt((shared @ axis).clip(0) + self.blur**2)
             return on_x, sharp.blurred(error, error), shared[:, 0]
         on_y = sharp.blurred(galaxies.y_err_lo, galaxies.y_err_hi, galaxies.log_y)
         return on_x, on_y, shared[:, 0]
@@ -184,6 +190,7 @@ class Selection:
         some = galaxies[np.argsort(galaxies.x)[:: 1 + len(galaxies) // 1000]]
         value, low, high = self.quantity(some)
         steps, centre, sd = Steps.of(low, high, self.cut_curve, value.std()), *_scale(some.x)
+        steps = steps._replace(variance=steps.variance + self.blur**2)
         middle, spread = _scale(value)
 
         def line(fit: Floats, x: Floats) -> tuple[Floats, float]:
