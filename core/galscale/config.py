@@ -125,6 +125,8 @@ def validate(kind: type[ConfigT], settings: Mapping[str, Any]) -> ConfigT:
         raise InputError(
             f"Unknown setting {'.'.join(path)!r}. {suggestion(path[-1], table.model_fields)}"
         )
+    if path and path[-1].isdigit():  # a lone value counts as a list of one
+        path.pop()
     if error["type"] == "value_error":
         problem = str(error["ctx"]["error"])
     else:

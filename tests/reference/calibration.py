@@ -1,6 +1,7 @@
 """Repeated mock-and-fit rounds, for the tests and for the full benchmark."""
 
 import numpy as np
+import pytest
 
 import galscale
 from galscale_plugins.models.relation.line import LINE
@@ -81,3 +82,8 @@ def assert_calibrated(rounds):
     bias, coverage = np.mean(rounds, axis=0)
     assert np.abs(bias).max() < max(0.5, 3 / np.sqrt(len(rounds)))
     assert np.abs(coverage - 0.683).max() < 3 * np.sqrt(0.683 * 0.317 / len(rounds))
+
+
+def mostly_slow(names, quick):
+    """A test's parameters, of which only the `quick` ones run by default."""
+    return [pytest.param(each, marks=[pytest.mark.slow] * (each not in quick)) for each in names]

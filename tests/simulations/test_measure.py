@@ -95,6 +95,9 @@ def test_comoving_units_in_two_files_across_a_periodic_edge(tmp_path):
     found = measure(tmp_path / "snap")["initial"]
     assert found["re_kpc"] == pytest.approx(5, rel=0.03)
     assert found["log_mstar"] == pytest.approx(11, abs=0.001)
+    plain = write(tmp_path / "plain.hdf5", {4: (stars * 5, speeds, h / 2000)})
+    with pytest.raises(galscale.InputError, match=r"plain.hdf5 does not state its units, but"):
+        measure(tmp_path / "snap", plain)
 
 
 def test_a_pair_is_split_at_the_start_and_flagged_at_the_end(cli, tmp_path):

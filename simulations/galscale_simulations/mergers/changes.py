@@ -74,6 +74,12 @@ def measure_run(
 ) -> tuple[list[dict[str, Any]], Floats]:
     """A row for each size, and images of the initial galaxy, the remnant and it circularised."""
     seen = {role: Seen.of(source, config) for role, source in sources.items()}
+    silent = [each.facts["file"] for each in seen.values() if each.units.kpc is None]
+    if 0 < len(silent) < len(seen) and not config.length_kpc:
+        raise InputError(
+            f"{silent[0]} does not state its units, but another snapshot does. If they all have "
+            "the same ones, give the unit of length with --length-kpc."
+        )
     rows = [_compare(seen, size, config) for size in config.re_kpc or [None]]
     return rows, np.concatenate([seen["initial"].images[:1], seen["remnant"].images])
 
@@ -124,8 +130,6 @@ def _compare(
 def _warnings(seen: Mapping[str, Seen], growth: float) -> Iterator[str]:
     if growth < -0.05:
         yield f"The remnant has {1 - 10**growth:.0%} less mass than before. Check the files' order."
-    if len({each.units.kpc is None for each in seen.values()}) > 1:
-        yield "Only some of the snapshots state their units, so all were taken to have the same."
     for role, facts in ((role, each.facts) for role, each in seen.items()):
         if facts["companions"] and role != "initial":
             yield (

@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 
 import galscale
-from reference.calibration import CASES, SHALLOW, STEEP, assert_calibrated, one_round, scores
+from reference.calibration import (
+    CASES,
+    SHALLOW,
+    STEEP,
+    assert_calibrated,
+    mostly_slow,
+    one_round,
+    scores,
+)
 
 GAUSSIAN_Y = [name for name, truth in CASES.items() if not truth.get("log_y")]
 
@@ -109,7 +117,7 @@ def test_rounded_x_with_a_cut(step, cut_first, x_min):
     assert worst_error({"x": rounded[kept], "y": table["y"][kept]}, x_err=0.1, x_min=x_min) < 3.5
 
 
-@pytest.mark.parametrize("shape", ["heavy tails", "one far galaxy"])
+@pytest.mark.parametrize("shape", mostly_slow(["heavy tails", "one far galaxy"], ["heavy tails"]))
 def test_outliers_in_x_do_not_flatten_the_slope(shape):
     rng = np.random.default_rng(0)
     true_x = 0.3 * rng.standard_t(2, 3000)

@@ -24,7 +24,7 @@ def caption(table, **options):
     return galscale.dry_run("relation", catalog=table, **options).splitlines()[0]
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", calibration.mostly_slow(CASES, COMBINATIONS))
 def test_each_feature_is_recovered_and_matters(name):
     assert np.abs(calibration.feature_round(CASES[name], 0, n=2000)[0]).max() < ALLOWED
     assert calibration.ignoring(CASES[name], n=2000) > 4
@@ -106,7 +106,7 @@ def test_an_undeclared_cut_is_noticed_and_fitted():
     assert "log_mstar >= 10.5" in caption(plane, **TWO, x_min=10.8)
 
 
-@pytest.mark.parametrize("noise", [0.02, 0.06])
+@pytest.mark.parametrize("noise", calibration.mostly_slow([0.02, 0.06], [0.06]))
 def test_a_cut_on_what_is_nearly_a_sum(noise):
     case, rng = Case({"slope_x2": -0.2}, TWO), np.random.default_rng(0)
     table = case.everyone(6000, rng)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import galscale
+from galscale.job import prepare
 from galscale.testing import AnalysisContract
 from reference.calibration import assert_calibrated, evolution_round, one_round
 
@@ -149,6 +150,16 @@ def test_the_published_preset_freezes_the_anchor_and_leaves_it_out(mock):
     assert fit.summary["priors"]["zeta"] == "uniform(-2, 2)"
     assert fit.parameters["zeta"].median == pytest.approx(0.398, abs=0.1)
     assert result.fits["const_ns"].parameters["scatter"].median == 0
+
+
+def test_the_papers_mass_priors_are_not_forced_on_another_anchor(mock):
+    both = survey(mock, "sdss", "legac").drop_attrs()
+    near, z = both["survey"].values == "mock-sdss", both["z"].values.copy()
+    z[near] = np.random.default_rng(0).permutation(z[near])  # as if limited in volume
+    for table, kept in ((both, True), (both.assign(z=("galaxy", z)), False)):
+        settings, registry = {"preset": "published"}, galscale.load_registry()
+        local = prepare("mass-sigma", None, table, False, settings, registry).plan.specs[-1]
+        assert (local.priors.get("x_location_z") == galscale.Uniform(15, 30)) == kept
 
 
 def test_offsets_refits_and_other_masses_from_the_command(cli, mock, tmp_path):

@@ -4,6 +4,7 @@ from astropy.table import Table
 
 import galscale
 from galscale import InputError
+from reference.calibration import mostly_slow
 from reference.features import CASES, Case, saturating
 
 QUICK = {"ess": 400, "progress": False, "jobs": 1}
@@ -15,7 +16,7 @@ def assert_standard(errors):
     assert np.mean(np.abs(errors) < 1) == pytest.approx(0.683, abs=0.05)
 
 
-@pytest.mark.parametrize("name", [*NAMES, list(CASES)[-1]])
+@pytest.mark.parametrize("name", mostly_slow([*NAMES, list(CASES)[-1]], NAMES[:2]))
 def test_true_values_and_predictions_cover(name, tmp_path):
     case, table = CASES[name], CASES[name].table(3000, 0)
     galscale.fit(table, out=tmp_path, report=False, **QUICK, **case.options())

@@ -167,7 +167,8 @@ class Planner:
         model = group.model.variant(EVOLVING[kind], offsets=offset is not None)
         priors = {**paper.PRIORS, **self.anchor.priors}
         if config.published and "x_location" in model.priors:
-            priors |= paper.mass_priors(kind, extended=group.name == "extended")
+            table = paper.mass_priors(kind, extended=group.name == "extended")
+            priors |= table if _suits(table, model) else {}
         if offset is not None:
             if not (self.anchor.survey or self.anchor.priors):
                 raise InputError("mass_offset is measured from the anchor, so it needs one.")
@@ -184,3 +185,9 @@ class Planner:
             {name: prior for name, prior in priors.items() if name in model.priors},
             ("local_ns" if kind.endswith("_ns") else "local") if frozen else None,
         )
+
+
+def _suits(table: dict[str, Prior], model: AnchoredRelation) -> bool:
+    """The paper's priors on the masses are for its own surveys, and would bias unlike ones."""
+    low, high = table["x_location_z"].bounds
+    return bool(low < model.guesses()[0, list(model.priors).index("x_location_z")] < high)

@@ -28,8 +28,7 @@ def divided(comb: Grid, teeth: int, form: Form, galaxies: Galaxies) -> tuple[Gri
     if form.is_straight and not galaxies.x_is_lopsided:
         return comb, np.eye(teeth)
     span = spacing * (teeth - 1) + 8 * width
-    smooth = form.mean in ("line", "quadratic") and not form.scatter_trend
-    sd = np.clip((0.5 if smooth else 0.3) * galaxies.x_err.mean() / spread, 0.015, 0.17)
+    sd = np.clip((0.5 if form.is_straight else 0.3) * galaxies.x_err.mean() / spread, 0.015, 0.17)
     sd = min(max(float(sd) * spread, _SD_OVER_SPACING * span / _MOST_ATOMS), width / 2)
     step = sd / _SD_OVER_SPACING
     centres = first - 4 * width + step * np.arange(math.ceil(span / step) + 1)
