@@ -22,7 +22,7 @@ import galscale
 TESTS = Path(__file__).parents[1]
 sys.path.insert(0, str(TESTS))
 from reference import calibration  # noqa: E402
-from reference.features import CASES, PEERS  # noqa: E402
+from reference.features import CASES, FEATURES, PEERS  # noqa: E402
 
 IN_HYPERFIT = ("two predictors", "correlated errors", "long line", "wide plane")
 SCRIPT = """
@@ -69,17 +69,18 @@ def peers(options):
     os.sched_setaffinity(0, {options.core})
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print("| Feature | galscale | Peer | Its ESS/s | Ratio | Medians apart | Ratio of sd |")
-    for name in options.names or PEERS:
+    small = options.galaxies < 5000  # beyond that, hyperfit is far behind NumPyro
+    for name in options.names or (PEERS if small else FEATURES):
         ours(name, 100)  # compiles, if it must
         seconds, fit = ours(name, options.galaxies)
         found = {key: fit["parameters"][key] for key in PEERS[name].truth}
         rate = min(each["ess"] for each in found.values()) / seconds
-        for peer in ["numpyro"] * (name in CASES) + ["hyperfit"] * (name in IN_HYPERFIT):
+        for peer in ["numpyro"] * (name in CASES) + ["hyperfit"] * (small and name in IN_HYPERFIT):
             words = [
                 peer,
                 name,
                 str(options.galaxies),
-                "4000" if options.galaxies < 5000 else "300",
+                "4000" if small else "300",
             ]
             output = timed([options.peer_python, TESTS / "benchmarks/peer_fits.py", *words])[2]
             rival = json.loads(output.splitlines()[-1])
@@ -102,5 +103,5 @@ if __name__ == "__main__":
     parser.add_argument("--galaxies", type=int, default=500)
     parser.add_argument("--core", type=int, default=min(os.sched_getaffinity(0)))
     parser.add_argument("--peer-python", default=sys.executable)
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     globals()[options.table](options)

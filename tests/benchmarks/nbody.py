@@ -53,21 +53,21 @@ def forces(count=200_000, softening=0.01):
 
 
 def shared_step(start, step, duration, allowed):
-    """The largest energy error of a falcON run, which is abandoned once that exceeds `allowed`."""
+    """A falcON run's energy error, and the share of it done. It stops beyond `allowed`."""
     x, v, m, softening = (
         start[name].values.copy() for name in ("position", "velocity", "mass", "softening")
     )
     pull, depths = falcon(x, m, softening)
     first, error = energy(m, v, depths), 0
-    for _ in range(round(duration / LEG)):
+    for leg in range(1, 1 + (legs := round(duration / LEG))):
         for _ in range(round(LEG / step)):
             v += pull * step / 2
             x += v * step
             pull, depths = falcon(x, m, softening)
             v += pull * step / 2
         if (error := max(error, abs(energy(m, v, depths) / first - 1))) > allowed:
-            break
-    return error
+            return error, leg / legs
+    return error, 1
 
 
 def merger(stars=STARS):
@@ -78,14 +78,17 @@ def merger(stars=STARS):
     end = evolve(start, config, None, context).attrs
     ours = time.perf_counter() - begun
     print(f"galscale: {start.sizes['particle']:,} particles, {ours:.0f} s, {end}", flush=True)
-    for steps in (16, 24, 32, 48, 64, 96, 128, 192, 256):
+    for steps in (16, 24, 32, 48, 64, 96, 128):
         begun = time.perf_counter()
-        error = shared_step(start, LEG / steps, end["time"], end["energy_error"])
-        seconds = time.perf_counter() - begun
-        print(f"falcON, step {LEG / steps:.3f}: {seconds:.0f} s, error {error:.2%}", flush=True)
+        error, done = shared_step(start, LEG / steps, end["time"], end["energy_error"])
+        seconds = (time.perf_counter() - begun) / done
+        print(
+            f"falcON, step {LEG / steps:.3f}: error {error:.2%} after {done:.0%} of the run; "
+            f"{seconds:.0f} s for all of it, or {seconds / ours:.1f} times as long",
+            flush=True,
+        )
         if error <= end["energy_error"]:
-            return print(f"ratio: {seconds / ours:.1f}")
-    return None
+            break
 
 
 def memory():
@@ -94,10 +97,10 @@ def memory():
         print(f"{count:,}: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
 
 
-def convergence(folder, name="xi0.2-same-head-on"):
+def convergence(folder, name="xi0.5-light-head-on"):
     finer = dict(suite.designs(stars=2 * STARS, accuracy=ACCURACY / 2))[name]
     Path(folder).mkdir(exist_ok=True)
-    with galscale.TaskRunner(folder=Path(folder), jobs=1) as runner:
+    with galscale.TaskRunner(folder=Path(folder)) as runner:
         found = runner.run({name: partial(suite.merger, finer)})
         alone = finer.model_copy(update={"max_time": found[name].attrs["time"]})
         found |= runner.run({"control": partial(suite.control, alone)})

@@ -17,8 +17,10 @@ from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.densities import add_densities
 from galscale_plugins.models.relation.form import Form
 from galscale_plugins.models.relation.measurements import GAUSSIAN, SKEWED, Measurements
+from galscale_plugins.models.relation.mixture_kernels import gaussian_y
 from galscale_plugins.models.relation.others import Others
 from galscale_plugins.models.relation.selected import Conditions, subtract_selected
+from galscale_plugins.models.relation.stand_in import gaussian_stand_in
 from galscale_plugins.models.relation.steps import Selection
 from galscale_plugins.models.relation.tangents import Tangents, divided
 from galscale_plugins.models.relation.treatment import Treatment, observe_y, split_normal
@@ -40,6 +42,10 @@ class GeneralTreatment(CombTreatment):
         self.tangents = Tangents.of(form, pivot, self.atoms, galaxies)
         times = self.times(galaxies)
         self.measurements, self._stand_in = Measurements.of(galaxies, self.pivots, times)
+        self._plain: tuple[Floats, ...] = ()
+        """The columns of the straight line's faster kernel, if only the selection is beyond it."""
+        if not (form.extras() or galaxies.extras() or galaxies.epoch.any()):
+            self._plain = galaxies.x - pivot, galaxies.x_err, *gaussian_stand_in(galaxies)[:2]
         self._constant = np.log(selection.completeness(galaxies).clip(1e-300))
         self.offset = self._constant + self._stand_in * (self.measurements.kind != SKEWED)
         on_x, on_cut, shared = selection.steps(galaxies)
@@ -97,7 +103,12 @@ class GeneralTreatment(CombTreatment):
 
     def add(self, line: Floats, shape: Floats, weight: Floats, out: Floats) -> None:
         population = self.population(line, shape, self.tangents)
-        add_densities(self.measurements, population, weight, out)
+        if self._plain and (self.measurements.kind == GAUSSIAN).all():
+            none = np.empty((len(weight), 0)), np.empty((0, 5))
+            comb = population.teeth, population.tilt, self._grid
+            gaussian_y(*self._plain, *none, weight, line, *comb, out)  # type: ignore[call-arg, arg-type]
+        else:
+            add_densities(self.measurements, population, weight, out)
         if not self._selection.cuts(self.galaxies):  # then the teeth give the same, and sooner
             teeth = population.teeth
             population = population._replace(
