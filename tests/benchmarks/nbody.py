@@ -3,7 +3,8 @@
 python tests/benchmarks/nbody.py forces           beside falcON, on one core
 python tests/benchmarks/nbody.py merger [STARS]   a whole one, beside falcON with a shared step
 python tests/benchmarks/nbody.py memory           at three sizes
-python tests/benchmarks/nbody.py convergence DIR  a library run at twice the resolution; resumable
+python tests/benchmarks/nbody.py convergence DIR [FACTOR [RUN]]
+    a library run with FACTOR (2) times the particles, and steps that much shorter; resumable
 """
 
 import resource
@@ -97,19 +98,21 @@ def memory():
         print(f"{count:,}: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
 
 
-def convergence(folder, name="xi0.5-light-head-on"):
-    finer = dict(suite.designs(stars=2 * STARS, accuracy=ACCURACY / 2))[name]
+def convergence(folder, factor=2, name="xi0.5-light-head-on"):
+    factor = float(factor)
+    other = dict(suite.designs(stars=round(factor * STARS), accuracy=ACCURACY / factor))[name]
     Path(folder).mkdir(exist_ok=True)
     with galscale.TaskRunner(folder=Path(folder)) as runner:
-        found = runner.run({name: partial(suite.merger, finer)})
-        alone = finer.model_copy(update={"max_time": found[name].attrs["time"]})
+        found = runner.run({name: partial(suite.merger, other)})
+        alone = other.model_copy(update={"max_time": found[name].attrs["time"]})
         found |= runner.run({"control": partial(suite.control, alone)})
     for size in (8.5, 11.5):
-        [fine] = suite.library_of({name: finer}, found).rows(10 / size, "random")
+        [new] = suite.library_of({name: other}, found).rows(10 / size, "random")
         [usual] = (row for row in Library.load().rows(10 / size, "random") if row["name"] == name)
-        for key in (key for key in fine if f"{key}_err" in fine):
-            pair = (galscale.with_error(row[key], row[f"{key}_err"]) for row in (usual, fine))
-            print(size, key, *pair, f"{(fine[key] - usual[key]) / usual[f'{key}_err']:+.1f} errors")
+        for key in (key for key in new if f"{key}_err" in new):
+            pair = (galscale.with_error(row[key], row[f"{key}_err"]) for row in (usual, new))
+            error = np.hypot(usual[f"{key}_err"], new[f"{key}_err"])
+            print(size, key, *pair, f"{(new[key] - usual[key]) / error:+.1f} errors")
 
 
 if __name__ == "__main__":

@@ -51,7 +51,15 @@ class MergerGrowth(Analysis[GrowthConfig]):
             raise InputError(f"No run in {config.library} merged. Raise its max_time.")
         apertures, rng = model.apertures_on(band, library), TaskContext("cases", config.seed).rng()
         responses = Responses.of(library.merged, apertures, config.view, rng)
-        responses.mixed([*config.xi, *literature.CONSELICE_RATIOS])
+        if (
+            responses.ratios[0] > min(needed := literature.CONSELICE_RATIOS)
+            or 1 not in library.merged.ratios
+        ):
+            raise InputError(
+                f"The merged runs in {config.library} must reach from mass ratio {needed[0]:g} to "
+                f"{needed[1]:g}, which the comparison with Conselice et al. needs."
+            )
+        responses.mixed(config.xi or 1)
         return _Plan(config, band, library, apertures, responses, files)
 
     def sections(self, result: Result) -> Iterable[Section]:
@@ -63,6 +71,10 @@ class MergerGrowth(Analysis[GrowthConfig]):
 
 def _estimate(cases: Floats) -> dict[str, float]:
     return {"value": float(cases[0]), "sd": derived_from(cases[1:])["sd"] if len(cases) > 1 else 0}
+
+
+def _sds(cases: Floats) -> Floats:
+    return np.apply_along_axis(lambda each: _estimate(each)["sd"], 0, cases)
 
 
 @dataclass(frozen=True)
@@ -88,7 +100,8 @@ class _Plan(Plan):
         config, band, responses = self.config, self.band, self.responses
         tracks = [model.tracks(band, responses.mixed(xi)) for xi in responses.ratios]
         limits = np.array([model.largest_growth(band, each) for each in tracks])
-        ratios = config.xi or (float(responses.ratios[limits[:, 0].argmax()]),)
+        # If none allows any growth, the largest ratio is the one that asks least of the collar.
+        ratios = config.xi or (float(max(zip(limits[:, 0], responses.ratios, strict=True))[1]),)
         rates = responses.mixed(ratios, config.shares or 1.0)
         changes = model.tracks(band, rates)
         density, emerge = model.posterior(band, changes), literature.emerge(*band.z_span)
@@ -107,13 +120,15 @@ class _Plan(Plan):
         at_emerge = band.zetas(model.moved(band, responses.rates * emerge))
         by_ratio = {
             "rate": (("xi", "galaxy", "change"), responses.rates[0]),
-            "rate_sd": (("xi", "galaxy", "change"), responses.rates[1:].std(axis=0)),
+            "rate_sd": (("xi", "galaxy", "change"), _sds(responses.rates)),
             "track": (("xi", "f_m", "zeta"), band.zetas(np.array([each[0] for each in tracks]))),
             "emerge": (("xi", "zeta"), at_emerge[0]),
-            "emerge_sd": (("xi", "zeta"), at_emerge[1:].std(axis=0)),
+            "emerge_sd": (("xi", "zeta"), _sds(at_emerge)),
             "f_m_max": ("xi", limits[:, 0]),
-            "f_m_max_sd": ("xi", [_estimate(each)["sd"] for each in limits]),
+            "f_m_max_sd": ("xi", _sds(limits.T)),
             "posterior": ("f_m", density),
+            "chosen_track": (("f_m", "zeta"), band.zetas(changes[0])),
+            "chosen_rate": (("galaxy", "change"), rates[0]),
         }
         details = {
             "band": asdict(band),
@@ -122,14 +137,18 @@ class _Plan(Plan):
             "re_kpc": (band.aperture_kpc / self.apertures).tolist(),
             "runs": self.library.merged.rows(self.apertures[0], config.view),
         }
+        mixture = " and ".join(f"{xi:g}" for xi in ratios)
+        if config.shares:
+            mixture += f", in shares of {' to '.join(f'{each:g}' for each in config.shares)}"
         caption = (
-            f"{next(self.describe())} f_m_max, the posterior f_m and the zetas are for mass ratio "
-            f"{' and '.join(f'{xi:g}' for xi in ratios)}. The zetas are for f_M = {growth:.3g}, "
-            "per unit of log10(1 + z), or of ln(1 + z) where the name has _ln. Each sd includes "
-            "the spread between runs."
+            f"{next(self.describe())} f_m_max, the posterior's median f_m and its upper limit "
+            f"f_m_95 are for mass ratio {mixture}. So are zeta_mu and zeta_beta, at f_M = "
+            f"{growth:.3g}. Zetas are per unit of log10(1 + z), or of ln(1 + z) where the name has "
+            "_ln. Conselice's zetas, if they held, would leave the band by z_detect. Each sd "
+            "includes the spread between runs, and for those rows Conselice's errors."
         )
         groups = {"growth": xr.Dataset(by_ratio, {"xi": responses.ratios, "f_m": GROWTHS})}
-        notes = tuple(self._notes(derived["f_m_max"]["value"]))
+        notes = tuple(self._notes(derived["f_m_max"]["value"], density))
         return Findings({}, derived, caption, notes, details, groups)
 
     def _conselice(self) -> tuple[Floats, Floats]:
@@ -154,11 +173,13 @@ class _Plan(Plan):
         z = (1 + low) * 10 ** (spans * self.band.epochs).clip(max=2) - 1
         return {"z_detect": z, "gyr_detect": literature.gyr_between(low, z)}
 
-    def _notes(self, limit: float) -> Iterator[str]:
+    def _notes(self, limit: float, density: Floats) -> Iterator[str]:
         if self.band.mock:
             yield "The collar run is of MOCK galaxies."
         if not limit:
             yield "No amount of these mergers reproduces the collar's evolution, so f_m_max is 0."
+        elif density[0] > density.max() * math.exp(-2):
+            yield "No growth is detected: f_M = 0 fits too. Quote f_m_95 or f_m_max, and not f_m."
         if limit >= GROWTHS[-1]:
             yield "The collar sets no limit: it allows even f_M = 1, the most that is tried."
         low, high = literature.CONSELICE_SPAN

@@ -1,17 +1,28 @@
 """Settings of `merger-growth`."""
 
-from typing import Annotated, Self
+import os
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from galscale import AnalysisConfig, listed
+from galscale import AnalysisConfig, Result, listed
 from galscale_simulations.responses.library import View
 
 Fraction = Annotated[float, Field(gt=0, le=1)]
 
 
+def _directory(given: Any) -> Any:
+    if isinstance(given, Result) and given.directory is None:
+        raise ValueError("that run was not stored. Run it with out=DIR")
+    given = given.directory if isinstance(given, Result) else given
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
+
+
+Directory = Annotated[str | None, BeforeValidator(_directory)]
+
+
 class GrowthConfig(AnalysisConfig):
-    collar: str | None = Field(
+    collar: Directory = Field(
         None,
         description="The directory of a collar run. Default: the band of Liu et al. (2025).",
         examples=["runs/collar"],
@@ -30,7 +41,7 @@ class GrowthConfig(AnalysisConfig):
         examples=[0.05],
     )
     view: View = Field("random", description='Or "face-on" to the orbit, as in the paper.')
-    library: str | None = Field(
+    library: Directory = Field(
         None, description="A run of `merger library`. Default: galscale's.", examples=["runs/fine"]
     )
 

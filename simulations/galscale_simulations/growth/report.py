@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from galscale import Floats, Plot, Result, Section, Table, new_figure, with_error
+from galscale import Floats, Plot, Result, Section, Table, new_figure
 from galscale_simulations.growth.band import SDS, Band
 from galscale_simulations.growth.model import OFFSETS, moved
 from galscale_simulations.mergers.design import SIZE_POWER
@@ -31,16 +31,30 @@ def _ratios(found: xr.Dataset) -> Iterator[tuple[xr.Dataset, dict[str, Any]]]:
         yield found.sel(xi=xi), {"color": f"C{index}", "label": f"mass ratio {xi:g}"}
 
 
+def _drawn(result: Result, found: xr.Dataset) -> Iterator[tuple[xr.Dataset, dict[str, Any]]]:
+    """Each of the library's ratios, and the user's own choice if it is none of them."""
+    yield from _ratios(found)
+    first, *others = result.details["xi"]
+    if others or first not in found["xi"]:
+        track = found["chosen_track"]
+        emerge = track.interp(f_m=result.derived["f_m_emerge"]["value"])
+        own = {"rate": found["chosen_rate"], "track": track, "emerge": emerge.drop_vars("f_m")}
+        limit = result.derived["f_m_max"]["value"]
+        yield xr.Dataset(own | {"f_m_max": limit}), {"color": "k", "label": "your mass ratios"}
+
+
 def _limits(found: xr.Dataset) -> Table:
     rows = [
         [
-            f"{float(each['xi']):g}",
-            with_error(float(each["f_m_max"]), float(each["f_m_max_sd"])),
-            *map(with_error, each["emerge"].values, each["emerge_sd"].values),
+            *(float(each[name]) for name in ("xi", "f_m_max", "f_m_max_sd")),
+            *np.column_stack([each["emerge"], each["emerge_sd"]]).ravel().tolist(),
         ]
         for each, _ in _ratios(found)
     ]
-    return Table("limits", ["xi", "f_m_max", "zeta_mu for EMERGE", "zeta_beta for EMERGE"], rows)
+    names = ("f_m_max", "zeta_mu_emerge", "zeta_beta_emerge")
+    return Table(
+        "limits", ["xi", *(n + end for n in names for end in ("", "_sd"))], rows, decimals=3
+    )
 
 
 def _relation(result: Result, band: Band, found: xr.Dataset) -> Plot:
@@ -51,7 +65,7 @@ def _relation(result: Result, band: Band, found: xr.Dataset) -> Plot:
     axes.plot(band.pivot + x, line, "--", color="0.4", label="at the start")
     starts = np.column_stack([band.pivot + OFFSETS, band.mu + band.beta * OFFSETS])
     axes.plot(*starts.T, "o", color="0.4", ms=4)
-    for each, style in _ratios(found):
+    for each, style in _drawn(result, found):
         shifts = growth * each["rate"].values
         axes.plot(band.pivot + x, line + moved(band, shifts) @ [x**0, x], ":", **style)
         arrow = {"arrowstyle": "->", "color": style["color"], "shrinkA": 0, "shrinkB": 0}
@@ -59,14 +73,18 @@ def _relation(result: Result, band: Band, found: xr.Dataset) -> Plot:
             axes.annotate("", start + shift, start, arrowprops=arrow)
     axes.set(xlabel="log_m10", ylabel="gamma10")
     axes.legend()
-    return Plot("relation", figure, f"The relation after growth by {growth:.1%}, as in Figure 10.")
+    caption = (
+        f"The relation after growth by {growth:.1%}, as in Figure 10. A line is allowed only if it "
+        "stays in the band throughout, which is hardest at the pivot."
+    )
+    return Plot("relation", figure, caption)
 
 
 def _zetas(result: Result, band: Band, found: xr.Dataset) -> Plot:
     figure, (seen, sd) = new_figure(), band.zetas(np.array([band.change, band.sd]))
     axes, (low, high) = figure.subplots(), np.sort([seen + SDS * sd, seen - SDS * sd], axis=0)
     axes.fill_between([low[0], high[0]], low[1], high[1], color="0.9", label="allowed")
-    for each, style in _ratios(found):
+    for each, style in _drawn(result, found):
         end = max(1.2 * float(each["f_m_max"]), 1.2 * result.derived["f_m_emerge"]["value"])
         track = each["track"].sel(f_m=slice(end)).values
         axes.plot(*track.T, **style)

@@ -15,20 +15,15 @@ from reference.calibration import (
 )
 
 GAUSSIAN_Y = [name for name, truth in CASES.items() if not truth.get("log_y")]
+LINEAR_Y = [name for name in CASES if name not in GAUSSIAN_Y]
 
 
-@pytest.mark.parametrize(
-    "case",
-    [
-        pytest.param(c, marks=[pytest.mark.slow] * (i not in (0, 4)))
-        for i, c in enumerate(GAUSSIAN_Y)
-    ],
-)
+@pytest.mark.parametrize("case", mostly_slow(GAUSSIAN_Y, GAUSSIAN_Y[:1]))
 def test_unbiased_under_limits(case):
     assert_calibrated([one_round(CASES[case], seed) for seed in range(16)])
 
 
-@pytest.mark.parametrize("case", sorted(CASES.keys() - GAUSSIAN_Y))
+@pytest.mark.parametrize("case", mostly_slow(LINEAR_Y, LINEAR_Y[2:]))
 @pytest.mark.parametrize("treatment", ["parent", "published"])
 def test_unbiased_with_linear_y_errors(case, treatment):
     truth = CASES[case] | {"x_min": 9.0}  # no cut, which the published treatment approximates
