@@ -185,7 +185,8 @@ class _Plan(Plan):
         low, high = literature.CONSELICE_SPAN
         if not low <= np.mean(self.band.z_span) <= high:
             yield f"The rate of Conselice et al. is for z = {low} to {high}, and was extrapolated."
-        yield from warnings(self.library)
+        if self.config.library:
+            yield from warnings(self.library)
 
 
 def _posterior_cases(density: Floats) -> dict[str, Floats]:
