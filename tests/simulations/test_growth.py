@@ -10,6 +10,7 @@ import galscale
 from galscale import InputError
 from galscale_simulations.growth.report import virial_factors
 from galscale_simulations.responses import suite
+from galscale_simulations.responses.analysis import LibraryConfig
 from galscale_simulations.responses.library import APERTURES, VIEWS, Library
 
 EPOCHS = math.log10(1.37 / 1.17)
@@ -134,7 +135,8 @@ def test_the_virial_formulae():
 
 def test_the_shipped_library_is_the_suite_and_is_sound():
     library = Library.load()
-    designs = {name: each.model_dump(mode="json") for name, each in suite.designs(max_time=2560)}
+    suited = suite.designs(**LibraryConfig().model_dump())
+    designs = {name: each.model_dump(mode="json") for name, each in suited}
     assert {run["name"]: run["config"] for run in library.runs} == designs
     assert max(run["energy_error"] for run in library.runs) < 0.005
     assert [run["name"] for run in library.runs if not run["settled"]] == ["xi0.05-same-off-axis"]

@@ -112,7 +112,8 @@ def test_rounded_x_with_a_cut(step, cut_first, x_min):
     assert worst_error({"x": rounded[kept], "y": table["y"][kept]}, x_err=0.1, x_min=x_min) < 3.5
 
 
-@pytest.mark.parametrize("shape", mostly_slow(["heavy tails", "one far galaxy"], ["heavy tails"]))
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", ["heavy tails", "one far galaxy"])
 def test_outliers_in_x_do_not_flatten_the_slope(shape):
     rng = np.random.default_rng(0)
     true_x = 0.3 * rng.standard_t(2, 3000)

@@ -107,6 +107,7 @@ def test_gama_downloads_with_sersic_fits(tmp_path):
     assert np.abs(pulls(result)).max() < 3.5
 
 
+@pytest.mark.slow
 def test_an_injected_evolution_is_recovered():
     mock = galscale.mock("collar", n=15_000, mock={"zeta_mu": 0.5, "zeta_beta": -2})
     result = run(mock)

@@ -94,6 +94,7 @@ def test_gaussian_errors_give_what_their_curves_give(mock):
         assert found.median == pytest.approx(two.parameters[name].median, abs=0.02 * found.sd)
 
 
+@pytest.mark.slow
 def test_another_sample_from_the_command(cli, mock, tmp_path):
     table = mock.isel(galaxy=slice(4000))[["z", "mag_i", "mag_i_err", "sigma", "sigma_err"]]
     table = table.rename(mag_i="mag_z", mag_i_err="mag_z_err").drop_attrs()

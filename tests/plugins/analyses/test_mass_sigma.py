@@ -202,6 +202,7 @@ def test_refusals(mock, dropped, settings, message):
         galscale.dry_run("mass-sigma", catalog=mock.drop_vars(dropped), **settings)
 
 
+@pytest.mark.slow
 def test_the_worked_example(real_data, tmp_path):
     config = shutil.copy(Path(__file__).parents[3] / "docs/examples/mass_sigma.toml", tmp_path)
     for folder in ("sdss", "legac", "high_z"):

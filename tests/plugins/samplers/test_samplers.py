@@ -7,7 +7,7 @@ from scipy import stats
 import galscale
 from galscale import Goal, Target, TaskContext, Uniform
 from galscale.testing import GaussianMean, SamplerContract
-from galscale_plugins.models.relation.model import LINE
+from galscale_plugins.models.relation.line import LINE
 from galscale_plugins.samplers import auto as auto_module
 from galscale_plugins.samplers import importance
 from galscale_plugins.samplers.pareto import TRUSTED_K, pareto_smoothed
