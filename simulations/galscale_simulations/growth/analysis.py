@@ -51,15 +51,13 @@ class MergerGrowth(Analysis[GrowthConfig]):
             raise InputError(f"No run in {config.library} merged. Raise its max_time.")
         apertures, rng = model.apertures_on(band, library), TaskContext("cases", config.seed).rng()
         responses = Responses.of(library.merged, apertures, config.view, rng)
-        if (
-            responses.ratios[0] > min(needed := literature.CONSELICE_RATIOS)
-            or 1 not in library.merged.ratios
-        ):
+        minor, major = literature.CONSELICE_RATIOS
+        if responses.ratios[0] > minor or major not in responses.ratios:
             raise InputError(
-                f"The merged runs in {config.library} must reach from mass ratio {needed[0]:g} to "
-                f"{needed[1]:g}, which the comparison with Conselice et al. needs."
+                f"The merged runs in {config.library} must reach from mass ratio {minor:g} to "
+                f"{major:g}, which the comparison with Conselice et al. needs."
             )
-        responses.mixed(config.xi or 1)
+        responses.mixed(config.xi or major)
         return _Plan(config, band, library, apertures, responses, files)
 
     def sections(self, result: Result) -> Iterable[Section]:

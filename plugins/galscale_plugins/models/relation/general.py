@@ -20,7 +20,6 @@ from galscale_plugins.models.relation.measurements import GAUSSIAN, SKEWED, Meas
 from galscale_plugins.models.relation.mixture_kernels import gaussian_y
 from galscale_plugins.models.relation.others import Others
 from galscale_plugins.models.relation.selected import Conditions, subtract_selected
-from galscale_plugins.models.relation.stand_in import gaussian_stand_in
 from galscale_plugins.models.relation.steps import Selection
 from galscale_plugins.models.relation.tangents import Tangents, divided
 from galscale_plugins.models.relation.treatment import Treatment, observe_y, split_normal
@@ -45,7 +44,8 @@ class GeneralTreatment(CombTreatment):
         self._plain: tuple[Floats, ...] = ()
         """The columns of the straight line's faster kernel, if only the selection is beyond it."""
         if not (form.extras() or galaxies.extras() or galaxies.epoch.any()):
-            self._plain = galaxies.x - pivot, galaxies.x_err, *gaussian_stand_in(galaxies)[:2]
+            y, variance = self.measurements.values[:, 0], self.measurements.noise[:, 0, 0]
+            self._plain = galaxies.x - pivot, galaxies.x_err, y, np.sqrt(variance)
         self._constant = np.log(selection.completeness(galaxies).clip(1e-300))
         self.offset = self._constant + self._stand_in * (self.measurements.kind != SKEWED)
         on_x, on_cut, shared = selection.steps(galaxies)
