@@ -17,8 +17,8 @@ from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.densities import add_densities
 from galscale_plugins.models.relation.form import Form
 from galscale_plugins.models.relation.measurements import GAUSSIAN, SKEWED, Measurements
-from galscale_plugins.models.relation.mixture_kernels import gaussian_y
 from galscale_plugins.models.relation.others import Others
+from galscale_plugins.models.relation.plain import add_plain_densities
 from galscale_plugins.models.relation.selected import Conditions, subtract_selected
 from galscale_plugins.models.relation.steps import Selection
 from galscale_plugins.models.relation.tangents import Tangents, divided
@@ -41,11 +41,8 @@ class GeneralTreatment(CombTreatment):
         self.tangents = Tangents.of(form, pivot, self.atoms, galaxies)
         times = self.times(galaxies)
         self.measurements, self._stand_in = Measurements.of(galaxies, self.pivots, times)
-        self._plain: tuple[Floats, ...] = ()
-        """The columns of the straight line's faster kernel, if only the selection is beyond it."""
-        if not (form.extras() or galaxies.extras() or galaxies.epoch.any()):
-            y, variance = self.measurements.values[:, 0], self.measurements.noise[:, 0, 0]
-            self._plain = galaxies.x - pivot, galaxies.x_err, y, np.sqrt(variance)
+        beyond = form.pivots or galaxies.extras() or galaxies.epoch.any()
+        self._plain = form.is_straight and not beyond
         self._constant = np.log(selection.completeness(galaxies).clip(1e-300))
         self.offset = self._constant + self._stand_in * (self.measurements.kind != SKEWED)
         on_x, on_cut, shared = selection.steps(galaxies)
@@ -103,12 +100,9 @@ class GeneralTreatment(CombTreatment):
 
     def add(self, line: Floats, shape: Floats, weight: Floats, out: Floats) -> None:
         population = self.population(line, shape, self.tangents)
-        if self._plain and (self.measurements.kind == GAUSSIAN).all():
-            none = np.empty((len(weight), 0)), np.empty((0, 5))
-            comb = population.teeth, population.tilt, self._grid
-            gaussian_y(*self._plain, *none, weight, line, *comb, out)  # type: ignore[call-arg, arg-type]
-        else:
-            add_densities(self.measurements, population, weight, out)
+        plain = self._plain and (self.measurements.kind == GAUSSIAN).all()
+        add = add_plain_densities if plain else add_densities
+        add(self.measurements, population, weight, out)
         if not self._selection.cuts(self.galaxies):  # then the teeth give the same, and sooner
             teeth = population.teeth
             population = population._replace(
