@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from galscale.api import compare as compare
     from galscale.api import dry_run as dry_run
     from galscale.api import init as init
-    from galscale.api import mock as mock
     from galscale.api import report as report
     from galscale.api import run as run
     from galscale.arrays import Floats as Floats
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from galscale.arrays import weighted_quantiles as weighted_quantiles
     from galscale.arrays import weighted_sd as weighted_sd
     from galscale.checkpoints import Checkpoint as Checkpoint
+    from galscale.citations import cite as cite
     from galscale.comparison import strength as strength
     from galscale.compiled import inline as inline
     from galscale.compiled import kernel as kernel
@@ -31,11 +31,16 @@ if TYPE_CHECKING:
     from galscale.config import FitConfig as FitConfig
     from galscale.config import PriorSetting as PriorSetting
     from galscale.config import validate as validate
+    from galscale.cuts import Cuts as Cuts
     from galscale.errors import GalscaleError as GalscaleError
     from galscale.errors import InputError as InputError
     from galscale.errors import LikelihoodError as LikelihoodError
     from galscale.errors import suggestion as suggestion
     from galscale.fitting import fit_model as fit_model
+    from galscale.forward.api import calibrate as calibrate
+    from galscale.forward.api import mock as mock
+    from galscale.forward.api import observe as observe
+    from galscale.forward.truth import true_values as true_values
     from galscale.hooks import Command as Command
     from galscale.hooks import Components as Components
     from galscale.hooks import hookimpl as hookimpl
@@ -46,8 +51,11 @@ if TYPE_CHECKING:
     from galscale.interfaces import Sampler as Sampler
     from galscale.interfaces import SelectionFunction as SelectionFunction
     from galscale.interfaces import Survey as Survey
+    from galscale.mocks import Like as Like
     from galscale.mocks import MockRecipe as MockRecipe
     from galscale.mocks import draw_mock as draw_mock
+    from galscale.mocks import in_rounds as in_rounds
+    from galscale.mocks import select as select
     from galscale.priors import Fixed as Fixed
     from galscale.priors import LogUniform as LogUniform
     from galscale.priors import Normal as Normal
@@ -71,6 +79,7 @@ if TYPE_CHECKING:
     from galscale.sampling import Draws as Draws
     from galscale.sampling import Goal as Goal
     from galscale.sampling import weighted_ess as weighted_ess
+    from galscale.scaffold import new_plugin as new_plugin
     from galscale.selection import Curve as Curve
     from galscale.selection import Flag as Flag
     from galscale.selection import LowerLimit as LowerLimit
@@ -96,6 +105,7 @@ if TYPE_CHECKING:
     from galscale.surveys.matching import pairs_on_sky as pairs_on_sky
     from galscale.surveys.matching import take_rows as take_rows
     from galscale.surveys.standard import IMF_OFFSETS as IMF_OFFSETS
+    from galscale.surveys.standard import measured_by as measured_by
     from galscale.tables.columns import find_column as find_column
     from galscale.tables.columns import number_column as number_column
     from galscale.tables.columns import numeric_sample as numeric_sample

@@ -17,16 +17,17 @@ import xarray as xr
 
 from galscale.arrays import Floats, Mask, digest
 from galscale.config import AnalysisConfig
+from galscale.errors import InputError
 from galscale.priors import Prior
 from galscale.sample import Sample
 from galscale.selection import Term
 from galscale.surveys.config import SurveyConfig
 
 if TYPE_CHECKING:
-    from galscale.mocks import MockRecipe
+    from galscale.mocks import Like, MockRecipe
     from galscale.registry import Registry
     from galscale.reporting.parts import Plot, Section
-    from galscale.results import Findings, Result
+    from galscale.results import Findings, Fit, Result
     from galscale.sampling import Draws, Goal
     from galscale.target import Target
     from galscale.tasks import TaskContext, TaskRunner
@@ -44,6 +45,7 @@ class Survey(ABC, Generic[SurveyConfigT]):
 
     config_type: type[SurveyConfigT]
     citations: ClassVar[tuple[str, ...]] = ()
+    """What `galscale cite` prints. Models, samplers and analyses have these too."""
     maps_own_columns: ClassVar[bool] = False
     """Whether `read` applies `config.columns` to the files, rather than leaving it for after."""
 
@@ -69,6 +71,10 @@ class Survey(ABC, Generic[SurveyConfigT]):
     def figures(self, catalog: xr.Dataset) -> Iterable[Plot]:
         """Diagnostic plots of the finished catalogue."""
         return ()
+
+    def native(self, mock: xr.Dataset, rng: np.random.Generator) -> Mapping[str, xr.Dataset]:
+        """A mock in the standard columns as the tables that `read` takes, by file name."""
+        raise InputError(f"The survey {type(self).__name__} cannot write its own layout.")
 
 
 class Observable(ABC):
@@ -109,6 +115,12 @@ class PopulationModel(ABC):
     """Parameters that are integrated over but not reported, and have no ESS target."""
     support: Mapping[str, tuple[float, float]] = MappingProxyType({})
     """The range of each parameter that has one; it bounds the priors that users set."""
+    columns: ClassVar[tuple[str, ...]] = ()
+    """A model that names these, and is made from `data` alone, can be run as an analysis."""
+    citations: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, data: xr.Dataset) -> None:
+        self.data = data
 
     @abstractmethod
     def pointwise(self, theta: Floats) -> Floats:
@@ -155,6 +167,8 @@ class PopulationModel(ABC):
 class Sampler(ABC):
     """Draws from a posterior, and says whether the draws can be trusted."""
 
+    citations: ClassVar[tuple[str, ...]] = ()
+
     @abstractmethod
     def sample(self, target: Target, goal: Goal, context: TaskContext) -> Draws:
         """Take all randomness from `context`, and resume from its checkpoint if it has one."""
@@ -163,21 +177,27 @@ class Sampler(ABC):
 ConfigT = TypeVar("ConfigT", bound=AnalysisConfig)
 
 
-class Analysis(ABC, Generic[ConfigT]):
+class Reporter(ABC):
+    """Presents a stored result."""
+
+    @abstractmethod
+    def sections(self, result: Result) -> Iterable[Section]:
+        """Its part of the report, drawn from the stored result alone."""
+
+    def export(self, result: Result, folder: Path) -> None:
+        """Write any further files that belong in the run's directory."""
+        return
+
+
+class Analysis(Reporter, Generic[ConfigT]):
     """A typed config, the steps from catalogues to findings, and the report on them."""
 
     config_type: type[ConfigT]
+    citations: tuple[str, ...] = ()
 
     @abstractmethod
     def plan(self, config: ConfigT, catalogs: Sequence[xr.Dataset], registry: Registry) -> Plan:
         """Check the input and prepare the work. Every `InputError` is raised here."""
-
-    @abstractmethod
-    def sections(self, result: Result) -> Iterable[Section]:
-        """The analysis's part of the report, drawn from the stored result alone."""
-
-    def export(self, result: Result, folder: Path) -> None:
-        """Write any further files that belong in the run's directory."""
 
     def columns(self, config: ConfigT) -> Iterable[str] | None:
         """The columns to read where they exist, or None for all."""
@@ -186,6 +206,14 @@ class Analysis(ABC, Generic[ConfigT]):
     def mock_recipe(self, config: ConfigT) -> MockRecipe | Sequence[MockRecipe] | None:
         """How to make a mock catalogue, or each survey in one, if the analysis fits one."""
         return None
+
+    def mock_like(self, like: Like) -> MockRecipe:
+        """A mock of a fit's own galaxies. Its `settings` are all that fitting it needs."""
+        raise InputError(f"{type(self).__name__} cannot make mocks like a real sample.")
+
+    def overlay(self, fits: Mapping[str, Fit]) -> Iterable[Plot]:
+        """Primary fits to different galaxies, drawn over one another."""
+        return ()
 
     def demo_settings(self, config: ConfigT) -> Mapping[str, Any]:
         """The settings of `--demo`, which also fits the analysis's own mock if it has one."""
@@ -206,3 +234,7 @@ class Plan(ABC):
 
     @abstractmethod
     def execute(self, runner: TaskRunner) -> Findings: ...
+
+    def primary(self, runner: TaskRunner) -> Fit:
+        """The primary fit, which is all that a calibration needs. Override it to skip the rest."""
+        return next(iter(self.execute(runner).fits.values()))

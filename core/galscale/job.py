@@ -9,17 +9,19 @@ from typing import Any, TypeAlias
 
 import xarray as xr
 
-from galscale.config import AnalysisConfig, merged, read_settings, validate
+from galscale.citations import gathered
+from galscale.config import merged, read_settings, validate
 from galscale.errors import InputError
-from galscale.interfaces import Analysis, Plan
-from galscale.mocks import MockRecipe, draw_surveys, is_mock
+from galscale.forward.sources import FromSettings, mock_rng
+from galscale.interfaces import Analysis, Plan, Reporter
+from galscale.mocks import is_mock
 from galscale.provenance import record
 from galscale.registry import Registry
 from galscale.results import Result
 from galscale.surveys.build import Build
 from galscale.surveys.matching import shared_galaxies
 from galscale.tables.read import read_catalog
-from galscale.tasks import TaskContext, TaskRunner
+from galscale.tasks import TaskRunner
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Layer: TypeAlias = PathLike | Mapping[str, Any] | None
@@ -33,32 +35,50 @@ def _layers(config: ConfigSource) -> list[Path | Mapping[str, Any]]:
     return [each if isinstance(each, Mapping) else Path(each).expanduser() for each in given]
 
 
+def config_files(config: ConfigSource) -> list[Path]:
+    return [each for each in _layers(config) if isinstance(each, Path)]
+
+
 def gather_settings(config: ConfigSource, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    read = (read_settings(each) if isinstance(each, Path) else each for each in _layers(config))
-    return merged(*read, overrides)
+    layers = (read_settings(each) if isinstance(each, Path) else each for each in _layers(config))
+    return merged(*layers, overrides)
 
 
-def make_mock(
-    name: str, analysis: Analysis[Any], config: AnalysisConfig, n: int | None
-) -> xr.Dataset:
-    if (recipe := analysis.mock_recipe(config)) is None:
-        raise InputError(f"The analysis {name!r} has no mock catalogue.")
-    if n is not None and n < 1:
-        raise InputError(f"A mock needs at least one galaxy, not {n}.")
-    recipes = [recipe] if isinstance(recipe, MockRecipe) else recipe
-    return draw_surveys(recipes, n, TaskContext("mock", config.seed).rng())
+def load_analysis(name: str, registry: Registry) -> Analysis[Any]:
+    if name in registry.names("model") and name not in registry.names("analysis"):
+        from galscale.model_analysis import ModelAnalysis
+
+        if (model := registry.load("model", name)).columns:
+            return ModelAnalysis(name, model)
+    analysis: Analysis[Any] = registry.load("analysis", name)()
+    return analysis
+
+
+def plan_for_mock(
+    analysis: Analysis[Any], mock: xr.Dataset, settings: Mapping[str, Any], registry: Registry
+) -> Plan:
+    config = validate(analysis.config_type, settings)
+    catalog = read(mock, analysis.columns(config), registry)
+    return analysis.plan(
+        config, [catalog.assign_attrs(source=mock.attrs.get("source", "the mock"))], registry
+    )
 
 
 @dataclass(frozen=True)
 class Job:
     name: str
-    analysis: Analysis[Any]
+    analysis: Reporter
     plan: Plan
     provenance: Mapping[str, Any]
     input_files: Sequence[Path]
+    config: Any = None
 
-    def execute(self, jobs: int | None, work: Path | None, progress: bool) -> Result:
-        with TaskRunner(self.provenance["config"]["seed"], jobs, work, progress) as runner:
+    def execute(
+        self, jobs: int | None, scheduler: str | None, work: Path | None, progress: bool
+    ) -> Result:
+        with TaskRunner(
+            self.provenance["config"]["seed"], jobs, work, progress, scheduler
+        ) as runner:
             found = self.plan.execute(runner)
         return Result(**vars(found), analysis=self.name, provenance=self.provenance)
 
@@ -71,7 +91,8 @@ def prepare(
     overrides: Mapping[str, Any],
     registry: Registry,
 ) -> Job:
-    analysis: Analysis[Any] = registry.load("analysis", name)()
+    registry = registry.afresh()
+    analysis = load_analysis(name, registry)
     settings = gather_settings(config_source, overrides)
     given = settings.get("catalog", []) if catalog is None else catalog
     sources = list(given) if isinstance(given, list | tuple) else [given]
@@ -82,18 +103,19 @@ def prepare(
             raise InputError("--demo makes its own mock catalogue. Leave out --demo or the table.")
         shown = analysis.demo_settings(config)
         if analysis.mock_recipe(config) is not None or not shown:
-            sources = [make_mock(name, analysis, config, None)]
+            sources = [FromSettings(name, analysis, config, {}).draw(None, mock_rng(config))]
         config = validate(analysis.config_type, merged(shown, settings))
-    catalogs = [_read(each, analysis.columns(config), registry) for each in sources]
+    catalogs = [read(each, analysis.columns(config), registry) for each in sources]
     notes = [
         *(note for each in catalogs for note in each.attrs["notes"]),
         *shared_galaxies(catalogs),
     ]
     files = [Path(file) for each in catalogs for file in each.attrs["files"]]
-    files += [each for each in _layers(config_source) if isinstance(each, Path)]
+    files += config_files(config_source)
     plan = analysis.plan(config, catalogs, registry)
     provenance = record(name, config, catalogs, plan.files, notes, registry)
-    return Job(name, analysis, plan, provenance, [*files, *plan.files])
+    provenance["citations"] = gathered(registry, catalogs)
+    return Job(name, analysis, plan, provenance, [*files, *plan.files], config)
 
 
 def _recorded(source: Any) -> str | dict[str, Any] | None:
@@ -106,7 +128,7 @@ def _names_a_survey(source: Any) -> bool:
     return isinstance(source, Mapping) and "files" in source
 
 
-def _read(source: Any, columns: Iterable[str] | None, registry: Registry) -> xr.Dataset:
+def read(source: Any, columns: Iterable[str] | None, registry: Registry) -> xr.Dataset:
     """A catalogue, with the `files` behind it and the `notes` on it as attributes."""
     if _names_a_survey(source):
         settings = dict(source)

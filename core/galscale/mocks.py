@@ -2,36 +2,72 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from galscale.config import FitConfig
 from galscale.errors import InputError
 from galscale.interfaces import SelectionFunction
+from galscale.results import Fit
 from galscale.sample import Sample
 from galscale.selection import Curve, Weight, carried_terms, terms_to_json
 from galscale.tables.columns import find_column
 
 _LARGEST_BATCH = 2_000_000
 _RAREST_SELECTION = 1e-4
+_MOST_GALAXIES = 20_000_000
 
 
 @dataclass(frozen=True)
 class MockRecipe:
     population: Callable[[int, np.random.Generator], xr.Dataset]
     """That many galaxies, with their true values."""
-    noise: Callable[[xr.Dataset, np.random.Generator], xr.Dataset]
-    """The same galaxies, with observed values and errors added."""
+    noise: Callable[[xr.Dataset, np.random.Generator], xr.Dataset] | None
+    """The same galaxies, with observed values and errors added. None if the `population` comes
+    observed and selected, as it does from a fitted model."""
     selection: SelectionFunction
     size: int
     """Galaxies in a mock unless another number is asked for."""
     truth: Mapping[str, float] = field(default_factory=dict)
     survey: str = ""
-    """Which survey of several this imitates."""
+    """Which survey this imitates."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Those with which a fit to the mock measures the `truth`, such as its pivots."""
+    observe: Callable[[Sample, np.random.Generator], Sample] | None = None
+    """Gives a user's table of true values the noise and the selection."""
 
     @property
     def label(self) -> str:
         return f"mock-{self.survey}".removesuffix("-")
+
+
+@dataclass(frozen=True)
+class Like:
+    """A fit to real galaxies, for a mock to imitate."""
+
+    config: Any
+    fit: Fit
+    """By the time that an analysis sees it, its posterior is down to one draw."""
+    deeper: float = 0.0
+    """How much lower the sample's limit is to be."""
+    errors: float = 1.0
+    """What multiplies the measurement errors."""
+
+    @property
+    def truth(self) -> dict[str, float]:
+        return {str(name): each.values.item(0) for name, each in self.fit.posterior.items()}
+
+    def settings(self, *names: str) -> dict[str, Any]:
+        """The real run's settings of the sampler and priors, and these, where not the default."""
+        kept = {*FitConfig.model_fields, *names} - {"catalog", "seed"}
+        return dict(self.config.model_dump(mode="json", include=kept, exclude_defaults=True))
+
+
+def in_rounds(size: int, n: int, rng: np.random.Generator) -> np.ndarray:
+    """`n` of `size` rows at random, none of them again until all have had a turn."""
+    return rng.permuted(np.tile(np.arange(size), (-(-n // size), 1)), axis=1).ravel()[:n]
 
 
 def is_mock(catalog: xr.Dataset) -> bool:
@@ -41,12 +77,21 @@ def is_mock(catalog: xr.Dataset) -> bool:
     return bool(((labels == "mock") | np.strings.startswith(labels, "mock-")).any())
 
 
+def shares(recipes: Sequence[MockRecipe], n: int | None) -> list[int]:
+    """`n` galaxies, shared out in proportion to the recipes' own sizes."""
+    if n is not None and not 1 <= n <= _MOST_GALAXIES:
+        raise InputError(
+            f"A mock needs at least one galaxy, and at most {_MOST_GALAXIES:,}, not {n:,}."
+        )
+    ends = np.cumsum([0, *(recipe.size for recipe in recipes)])
+    return list(np.diff(ends * (n or ends[-1]) // ends[-1]).tolist())
+
+
 def draw_surveys(
     recipes: Sequence[MockRecipe], n: int | None, rng: np.random.Generator
 ) -> xr.Dataset:
-    """One table of `n` galaxies, shared out in proportion to the recipes' own sizes."""
-    ends = np.cumsum([0, *(recipe.size for recipe in recipes)])
-    sizes = np.diff(ends * (n or ends[-1]) // ends[-1])
+    """One table of `n` galaxies from all the recipes."""
+    sizes = shares(recipes, n)
     mocks = [draw_mock(r, size, rng) for r, size in zip(recipes, sizes, strict=True) if size]
     if len(mocks) == 1:
         return mocks[0]
@@ -60,23 +105,30 @@ def draw_mock(recipe: MockRecipe, n: int, rng: np.random.Generator) -> xr.Datase
     batches, drawn, kept = [], 0, 0
     while kept < n:
         size = min(int(1.2 * (n - kept) * (drawn + 1) / (kept + 1)) + 100, _LARGEST_BATCH)
-        observed = recipe.noise(recipe.population(size, rng), rng)
-        batches.append(_select(observed, recipe.selection, rng))
+        batch = recipe.population(size, rng)
+        if recipe.noise:
+            batch = select(Sample(recipe.noise(batch, rng)), recipe.selection, rng).catalog
+        batches.append(batch)
         drawn, kept = drawn + size, kept + batches[-1].sizes["galaxy"]
         if drawn > _LARGEST_BATCH and kept < _RAREST_SELECTION * drawn:
             raise InputError(
                 f"The mock's selection kept {kept:,} of {drawn:,} galaxies. Loosen its limits."
             )
-    mock = xr.concat(batches, "galaxy", data_vars="minimal").isel(galaxy=slice(n))
+    mock = xr.concat(batches, "galaxy", data_vars="minimal") if batches[1:] else batches[0]
+    return labelled(mock.isel(galaxy=slice(n)), recipe)
+
+
+def labelled(mock: xr.Dataset, recipe: MockRecipe) -> xr.Dataset:
+    """With ids, a survey name that marks it as a mock, and its selection."""
+    n = mock.sizes["galaxy"]
     ids = np.strings.add(f"{recipe.label}-", np.arange(1, n + 1).astype(f"U{len(str(n))}"))
-    labelled = xr.Dataset({"id": ("galaxy", ids), "survey": ("galaxy", np.full(n, recipe.label))})
-    return labelled.assign(mock).assign_attrs(selection=terms_to_json(recipe.selection.terms))
+    labels = xr.Dataset({"id": ("galaxy", ids), "survey": ("galaxy", np.full(n, recipe.label))})
+    return labels.assign(mock).assign_attrs(selection=terms_to_json(recipe.selection.terms))
 
 
-def _select(
-    catalog: xr.Dataset, selection: SelectionFunction, rng: np.random.Generator
-) -> xr.Dataset:
-    sample = selection.apply(Sample(catalog))
+def select(sample: Sample, selection: SelectionFunction, rng: np.random.Generator) -> Sample:
+    """The galaxies that pass the cuts, and are lucky with any targeting and completeness."""
+    sample = selection.apply(sample)
     for term in selection.terms:
         if isinstance(term, Weight):
             targeted = rng.random(len(sample)) * sample.catalog[term.column].values < 1
@@ -84,4 +136,4 @@ def _select(
         elif isinstance(term, Curve):
             found = rng.random(len(sample)) < term.at(sample.catalog[term.column].values)
             sample = sample.keep(found, otherwise="missed")
-    return sample.catalog
+    return sample

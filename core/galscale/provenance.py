@@ -26,7 +26,10 @@ def record(
     return {
         "analysis": analysis,
         "config": config.model_dump(mode="json"),
-        "inputs": [*(entry for each in catalogs for entry in _inputs(each)), *map(_hashed, files)],
+        "inputs": [
+            *(entry for each in catalogs for entry in _inputs(each)),
+            *map(_hashed, [*files, *registry.files]),
+        ],
         "notes": list(notes),
         "mock": any(each.attrs.get("mock") for each in catalogs),
         "versions": _versions(registry),

@@ -1,8 +1,10 @@
 """Finds the installed plugins, and loads their components on demand."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -11,6 +13,8 @@ import pluggy
 from galscale import hooks
 from galscale.errors import InputError, suggestion
 
+PLUGIN_FILES = "GALSCALE_PLUGINS"
+"""The environment variable that lists plugins which are single files."""
 HOOKS = {
     "analysis": "galscale_analyses",
     "survey": "galscale_surveys",
@@ -45,6 +49,13 @@ class Registry:
     entries: list[Entry] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     """What went wrong with each plugin that could not be registered."""
+    files: list[Path] = field(default_factory=list)
+    """Plugins that are single files."""
+    used: list[Entry] = field(default_factory=list)
+
+    def afresh(self) -> "Registry":
+        """A copy that has yet to note anything as `used`."""
+        return replace(self, used=[])
 
     def names(self, kind: str) -> list[str]:
         return sorted({entry.name for entry in self.entries if entry.kind == kind})
@@ -57,6 +68,7 @@ class Registry:
         if not found:
             broken = "".join(f" Plugin {who} failed: {why}." for who, why in self.failures.items())
             raise InputError(f"No {kind} {name!r}. {suggestion(name, self.names(kind))}{broken}")
+        self.used += [found[0]] * (found[0] not in self.used)
         return found[0].load()
 
     def describe(self, entry: Entry) -> str:
@@ -82,6 +94,19 @@ class Registry:
             for name, component in components.items()
         ]
 
+    def add_file(self, path: Path) -> None:
+        """Register a plugin that is one Python file."""
+        from galscale.plugin_files import import_file
+
+        count = len(self.entries)
+        try:
+            self.add(path.name, import_file(path))
+        except Exception as error:
+            raise InputError(f"The plugin {path} failed to load: {error!r}.") from error
+        if len(self.entries) == count:
+            raise InputError(f"{path} registers nothing. Add a hook, with @galscale.hookimpl.")
+        self.files.append(path)
+
 
 def load_registry(plugins: Mapping[str, object] | None = None) -> Registry:
     """The installed plugins, and any others given by name. One that fails spoils no other."""
@@ -92,6 +117,8 @@ def load_registry(plugins: Mapping[str, object] | None = None) -> Registry:
             registry.add(package, point.load())
         except Exception as error:
             registry.failures[package] = repr(error)
+    for file in dict.fromkeys(filter(None, os.environ.get(PLUGIN_FILES, "").split(os.pathsep))):
+        registry.add_file(Path(file).expanduser())
     for name, plugin in (plugins or {}).items():
         registry.add(name, plugin)
     return registry

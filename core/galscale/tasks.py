@@ -7,8 +7,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import as_completed
+from concurrent.futures import BrokenExecutor, as_completed
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -17,6 +18,8 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from galscale.checkpoints import Checkpoint
+from galscale.cluster import Cluster
+from galscale.errors import GalscaleError
 from galscale.files import atomic
 from galscale.progress import Advance, progress_bar, silent
 
@@ -54,14 +57,23 @@ def available_cores() -> int:
 
 
 class TaskRunner:
-    """Runs named tasks on `jobs` cores. With a folder, finished tasks are never run again."""
+    """Runs named tasks on `jobs` cores, or on the workers of a Dask `scheduler`.
+
+    With a folder, finished tasks are never run again.
+    """
 
     def __init__(
-        self, seed: int = 0, jobs: int | None = None, folder: Path | None = None, bars: bool = False
+        self,
+        seed: int = 0,
+        jobs: int | None = None,
+        folder: Path | None = None,
+        bars: bool = False,
+        scheduler: str | None = None,
     ) -> None:
         self._seed, self._folder, self._bars = seed, folder, bars
         self._jobs = jobs or available_cores()
         self._pool: Any = None
+        self._cluster = Cluster(scheduler) if scheduler else None
 
     def __enter__(self) -> Self:
         return self
@@ -69,12 +81,14 @@ class TaskRunner:
     def __exit__(self, *failure: object) -> None:
         if self._pool is not None:
             self._pool.shutdown(kill_workers=True)
+        if self._cluster is not None:
+            self._cluster.close()
 
     def run(self, tasks: Mapping[str, Task]) -> dict[str, xr.Dataset]:
         """The result of each task, by name."""
         results = {name: stored for name in tasks if (stored := self._stored(name)) is not None}
         waiting = {name: task for name, task in tasks.items() if name not in results}
-        if len(waiting) == 1:
+        if len(waiting) == 1 and self._cluster is None:
             [(name, task)] = waiting.items()
             with progress_bar(name, self._bars) as advance:
                 results[name] = _perform(
@@ -82,17 +96,30 @@ class TaskRunner:
                 )
         elif waiting:
             with progress_bar(f"{len(tasks)} tasks", self._bars) as advance:
-                for name, result in self._finish(waiting):
+                for name, result in self._finish(waiting, advance):
                     results[name] = result
                     advance(name, len(results) / len(tasks))
         return {name: results[name] for name in tasks}
 
-    def _finish(self, tasks: Mapping[str, Task]) -> Iterator[tuple[str, xr.Dataset]]:
-        calls = {name: (task, name, self._seed, self._stem(name)) for name, task in tasks.items()}
-        if self._jobs == 1:
-            return ((name, _perform(*call)) for name, call in calls.items())
-        futures = {self._workers().submit(_perform, *call): name for name, call in calls.items()}
-        return ((futures[future], future.result()) for future in as_completed(futures))
+    def _finish(
+        self, tasks: Mapping[str, Task], advance: Advance
+    ) -> Iterator[tuple[str, xr.Dataset]]:
+        calls = {name: partial(_perform, task, name, self._seed) for name, task in tasks.items()}
+        if self._cluster is not None:
+            for name, result in self._cluster.finish(calls, advance):
+                yield name, _kept(result, self._stem(name))
+        elif self._jobs == 1:
+            yield from ((name, call(self._stem(name))) for name, call in calls.items())
+        else:
+            try:
+                pool = self._workers()
+                futures = {pool.submit(call, self._stem(k)): k for k, call in calls.items()}
+                yield from ((futures[each], each.result()) for each in as_completed(futures))
+            except BrokenExecutor as error:
+                raise GalscaleError(
+                    "A worker process died, perhaps for want of memory. Finished tasks are kept: "
+                    "add --resume, with fewer --jobs."
+                ) from error
 
     def _workers(self) -> Any:
         """Processes that outlive one `run`, since each takes a second to import what it needs."""
@@ -116,11 +143,19 @@ class TaskRunner:
 
 
 def _perform(
-    task: Task, name: str, seed: int, stem: Path | None, threads: int = 1, advance: Advance = silent
+    task: Task,
+    name: str,
+    seed: int,
+    stem: Path | None = None,
+    threads: int = 1,
+    advance: Advance = silent,
 ) -> xr.Dataset:
     # BLAS threads would oversubscribe the cores, and make sums depend on how many there are.
     with threadpool_limits(1):
-        result = task(TaskContext(name, seed, threads, Checkpoint(stem), advance))
+        return _kept(task(TaskContext(name, seed, threads, Checkpoint(stem), advance)), stem)
+
+
+def _kept(result: xr.Dataset, stem: Path | None) -> xr.Dataset:
     if stem is not None:
         with atomic(stem.with_suffix(".nc")) as scratch:
             result.to_netcdf(scratch, engine="h5netcdf")

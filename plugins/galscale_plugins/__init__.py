@@ -32,7 +32,7 @@ def galscale_selections() -> Components:
     return {
         "cmass": "galscale_plugins.selections.cmass:CmassColours",
         "completeness": "galscale_plugins.selections.completeness:Completeness",
-        "cuts": "galscale_plugins.selections.cuts:Cuts",
+        "cuts": "galscale.cuts:Cuts",
     }
 
 

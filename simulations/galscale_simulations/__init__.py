@@ -18,6 +18,7 @@ def __getattr__(name: str) -> Any:
 @hookimpl
 def galscale_analyses() -> Components:
     return {
+        "merger-evolve": "galscale_simulations.population.analysis:MergerEvolve",
         "merger-growth": "galscale_simulations.growth.analysis:MergerGrowth",
         "merger-library": "galscale_simulations.responses.analysis:MergerLibrary",
         "merger-measure": "galscale_simulations.mergers.analysis:MergerMeasure",

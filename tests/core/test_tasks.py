@@ -5,9 +5,8 @@ import pytest
 import xarray as xr
 
 import galscale
-from galscale import InputError, LikelihoodError, LowerLimit, TaskRunner, Weight
+from galscale import Cuts, InputError, LikelihoodError, LowerLimit, TaskRunner, Weight
 from galscale.testing import GaussianMean
-from galscale_plugins.selections.cuts import Cuts
 from reference.tasks import failure, random_number
 
 

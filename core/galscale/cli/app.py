@@ -1,6 +1,7 @@
 """Builds the `galscale` command, and turns failures into one message and an exit status."""
 
 import gc
+import os
 import sys
 from pkgutil import resolve_name
 from typing import Annotated
@@ -8,9 +9,9 @@ from typing import Annotated
 import typer
 
 import galscale
-from galscale.cli import commands
+from galscale.cli import commands, forward
 from galscale.errors import GalscaleError
-from galscale.registry import Registry, load_registry
+from galscale.registry import PLUGIN_FILES, Registry, load_registry
 
 BAD_INPUT = 2
 
@@ -25,8 +26,13 @@ def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    plugin: Annotated[
+        list[str] | None, typer.Option(metavar="FILE.py", help="A plugin that is not installed.")
+    ] = None,
 ) -> None:
     """Galaxy scaling relations from noisy, truncated catalogues."""
+    if plugin:
+        os.environ[PLUGIN_FILES] = os.pathsep.join([os.environ.get(PLUGIN_FILES, ""), *plugin])
 
 
 def build_app(registry: Registry) -> typer.Typer:
@@ -46,8 +52,10 @@ def build_app(registry: Registry) -> typer.Typer:
                 app.command(name)(command)
         except Exception as error:
             typer.echo(f"Warning: the command {name!r} is unavailable: {error}", err=True)
-    for name in ("run", "catalog", "mock", "compare", "init", "report"):
+    for name in ("run", "catalog", "compare", "init", "report", "cite", "new_plugin"):
         app.command()(getattr(commands, name))
+    for name in ("mock", "calibrate", "observe"):
+        app.command()(getattr(forward, name))
     app.command("list")(commands.list_components)
     return app
 
@@ -55,10 +63,10 @@ def build_app(registry: Registry) -> typer.Typer:
 def main() -> None:
     # The scientific stack creates a million long-lived objects; rescanning them costs 0.3 s.
     gc.set_threshold(300_000)
-    registry = load_registry()
-    for package, why in registry.failures.items():
-        typer.echo(f"Warning: the plugin {package} failed to load: {why}", err=True)
     try:
+        registry = load_registry()
+        for package, why in registry.failures.items():
+            typer.echo(f"Warning: the plugin {package} failed to load: {why}", err=True)
         build_app(registry)()
     except GalscaleError as error:
         typer.echo(f"Error: {error}", err=True)

@@ -7,16 +7,7 @@ import typer
 
 import galscale
 from galscale.cli import options
-
-AnalysisName = Annotated[
-    str, typer.Argument(metavar="ANALYSIS", help="One of the analyses in `galscale list`.")
-]
-CatalogFile = Annotated[
-    Path, typer.Option("--out", metavar="FILE", help="A .csv, .ecsv, .fits or .nc file.")
-]
-ConfigFile = Annotated[
-    Path | None, typer.Argument(metavar="[CONFIG.toml]", help="Settings; see `galscale init`.")
-]
+from galscale.cli.options import AnalysisName, CatalogFile, ConfigFile
 
 
 def run(
@@ -31,6 +22,7 @@ def run(
     assignments: options.Set = None,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     no_report: options.NoReport = False,
     resume: options.Resume = False,
     overwrite: options.Overwrite = False,
@@ -46,26 +38,12 @@ def run(
         demo=demo,
         out=options.out_directory(out, analysis),
         jobs=jobs,
+        scheduler=scheduler,
         report=not no_report,
         resume=resume,
         overwrite=overwrite,
     )
     options.show(result)
-
-
-def mock(
-    analysis: AnalysisName,
-    out: CatalogFile,
-    config: ConfigFile = None,
-    n: Annotated[int | None, typer.Option("--n", metavar="N", help="How many galaxies.")] = None,
-    assignments: options.Set = None,
-    seed: options.Seed = None,
-    overwrite: options.Overwrite = False,
-) -> None:
-    """Write a mock catalogue for an analysis."""
-    settings = options.settings_from(assignments, seed=seed)
-    catalog = galscale.mock(analysis, [config, settings], n=n, out=out, overwrite=overwrite)
-    typer.echo(f"Wrote {catalog.sizes['galaxy']:,} mock galaxies to {out}")
 
 
 def catalog(
@@ -106,6 +84,22 @@ def compare(
 ) -> None:
     """Compare runs on the same data by their evidence."""
     typer.echo(galscale.compare(*directories))
+
+
+def cite(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A finished run.")],
+) -> None:
+    """Print the references for the components that a run used."""
+    typer.echo(galscale.cite(directory))
+
+
+def new_plugin(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The survey's, as in my-survey.")],
+    out: Annotated[Path | None, options.option("DIR", "Its folder.", "galscale-NAME")] = None,
+) -> None:
+    """Write a package with a working survey and its tests, for you to edit."""
+    folder = galscale.new_plugin(name, out)
+    typer.echo(f"Wrote {folder}. Its README.md says how to install and test it.")
 
 
 def list_components() -> None:

@@ -11,6 +11,15 @@ if TYPE_CHECKING:
 
 NOT_CONVERGED = 3
 
+AnalysisName = Annotated[
+    str, typer.Argument(metavar="ANALYSIS", help="One of the analyses in `galscale list`.")
+]
+CatalogFile = Annotated[
+    Path, typer.Option("--out", metavar="FILE", help="A .csv, .ecsv, .fits or .nc file.")
+]
+ConfigFile = Annotated[
+    Path | None, typer.Argument(metavar="[CONFIG.toml]", help="Settings; see `galscale init`.")
+]
 Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Where the outputs go.", show_default="runs/ANALYSIS"),
@@ -24,6 +33,9 @@ Seed = Annotated[
     typer.Option(metavar="N", help="The same seed gives the same numbers.", show_default="0"),
 ]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Cores to use.", show_default="all")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the tasks on this Dask cluster.")
+]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Skip the report and figures.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier galscale output.")]
@@ -47,7 +59,7 @@ def settings_from(assignments: Sequence[str] | None, **options: Any) -> dict[str
 
 
 def show(result: "Result") -> None:
-    """Print a result, and exit with status 3 if it did not converge."""
+    """Print a result, and exit with status 3 if it did not converge or failed its calibration."""
     typer.echo(f"{result}\n\nOutputs are in {result.directory}")
-    if not result.converged:
+    if not result.converged or result.details.get("passed") is False:
         raise typer.Exit(NOT_CONVERGED)

@@ -44,6 +44,14 @@ def comparison_parts(result: Result) -> list[Table | str]:
     return [*tables, CAVEAT] if tables else []
 
 
+def calibration_parts(result: Result) -> list[Table | str]:
+    if result.analysis != "calibrate":
+        return []
+    from galscale.forward.verdict import table
+
+    return [table(result.details), result.details["verdict"]]
+
+
 def warnings(result: Result) -> list[str]:
     """The analysis's notes, and each of the fits' once."""
     holders: dict[str, list[str]] = {}
@@ -113,6 +121,7 @@ def as_text(result: Result) -> str:
     else:
         blocks.append(wrapped(result.caption))
         parts = [fits_table(result), *comparison_parts(result)] if result.fits else []
+        parts += calibration_parts(result)
         blocks += [wrapped(part) if isinstance(part, str) else str(part) for part in parts]
     blocks.append(str(derived_table(result)) if result.derived else "")
     blocks.append(wrapped(*(f"Warning: {note}" for note in warnings(result))))

@@ -6,13 +6,12 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import matplotlib.style
 from astropy.table import Table as AstropyTable
 
-from galscale.interfaces import Analysis
+from galscale.interfaces import Reporter
 from galscale.reporting import overview
 from galscale.reporting.parts import Plot, Section, Table
 from galscale.reporting.posterior import corner_plot
@@ -41,7 +40,7 @@ def plot_style() -> Iterator[None]:
         yield
 
 
-def write_report(result: Result, analysis: Analysis[Any], folder: Path) -> None:
+def write_report(result: Result, analysis: Reporter, folder: Path) -> None:
     with plot_style():
         sections = [*_results(result), *analysis.sections(result), *_method(result)]
         parts = [part for section in sections for part in section.parts]
@@ -68,7 +67,7 @@ def _results(result: Result) -> Iterator[Section]:
         yield Section("Result", _fit_parts(*next(iter(result.fits.items()))))
     else:
         table = [overview.fits_table(result)] if result.fits else []
-        yield Section("Results", [result.caption, *table])
+        yield Section("Results", [result.caption, *table, *overview.calibration_parts(result)])
     if parts := overview.comparison_parts(result):
         yield Section("Model comparison", parts)
     if result.derived:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from galscale.config import validate
+from galscale.cuts import Cuts
 from galscale.errors import InputError
 from galscale.files import atomic
 from galscale.interfaces import SelectionFunction, Survey
@@ -17,17 +18,13 @@ from galscale.registry import Registry
 from galscale.sample import Sample
 from galscale.selection import LowerLimit, Term, carried_terms, terms_to_json
 from galscale.surveys import matching
-from galscale.surveys.config import SurveyConfig
+from galscale.surveys.config import MOCK_MARK, SurveyConfig
 from galscale.surveys.joins import joined, require_someone, values_of
 from galscale.surveys.layouts import stacked
 from galscale.surveys.mapping import apply_rules, mapped_columns, user_terms
 from galscale.surveys.standard import check_scales, is_standard
 from galscale.tables.columns import find_column
 from galscale.tables.write import check_destination, write_catalog
-
-
-class _NoCuts(SelectionFunction):
-    terms = ()
 
 
 class MappedTable(Survey[SurveyConfig]):
@@ -40,7 +37,7 @@ class MappedTable(Survey[SurveyConfig]):
         return Sample(stacked([mapped_columns(file, self.config) for file in files]))
 
     def selection(self) -> SelectionFunction:
-        return _NoCuts()
+        return Cuts()
 
 
 @dataclass(frozen=True)
@@ -115,7 +112,7 @@ class Build:
         """With standard columns first, and the selection where a fit will find it."""
         catalog, name = sample.catalog, self.survey.config.name
         if name or "survey" not in catalog:
-            name = "mock-" * is_mock(catalog) + (name or self.name)
+            name = "mock-" * (MOCK_MARK in catalog or is_mock(catalog)) + (name or self.name)
             catalog = catalog.assign(survey=("galaxy", np.full(len(sample), name)))
         if "weight" in catalog:
             catalog["weight"] = catalog["weight"] / catalog["weight"].mean()
@@ -126,7 +123,7 @@ class Build:
                 limit = catalog.get("log_mstar_min", catalog["log_mstar"] * 0)
                 catalog["log_mstar_min"] = limit.clip(min=bound)
         # A name with a slash, kept only for a filter, cannot be written to netCDF.
-        names = [str(name) for name in catalog if "/" not in str(name)]
+        names = [str(name) for name in catalog if "/" not in str(name) and name != MOCK_MARK]
         names.sort(key=lambda name: (name != "id", name != "survey", not is_standard(name)))
         selection = terms_to_json(term for term in terms if term.column in names)
         return replace(sample, catalog=catalog[names].assign_attrs(selection=selection))

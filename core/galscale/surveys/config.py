@@ -8,6 +8,9 @@ from galscale.config import Config
 from galscale.selection import parse_filter, tests_text
 from galscale.surveys.standard import is_standard
 
+MOCK_MARK = "galscale_mock"
+"""A column that only the mock files of a survey have."""
+
 
 class ColumnRule(Config):
     """How to get one standard column from a table."""
@@ -97,5 +100,6 @@ class SurveyConfig(ColumnMap):
     def extra_columns(self) -> dict[str, bool]:
         """The files' other columns that a filter or the map may need, and whether each is text."""
         named = {source: False for rule in self.columns.values() for source in rule.sources}
+        named[MOCK_MARK] = False
         named |= {term.column: tests_text(term) for term in map(parse_filter, self.where)}
         return {name: text for name, text in named.items() if not is_standard(name)}

@@ -29,6 +29,20 @@ class Layout:
     as_stored: tuple[str, ...] = ()
     """Fields to leave as they are, such as curves and 64-bit integers."""
 
+    def table(self, **fields: Any) -> xr.Dataset:
+        """These fields under their first names that are not entries of a vector.
+
+        A single value is repeated in every row.
+        """
+        size = max(len(each) for each in fields.values() if np.ndim(each))
+        columns = {}
+        for key, values in fields.items():
+            names = {**self.optional, **self.required}[key].split("|")
+            name = next(each for each in names if _entry(each)[1] is None)
+            filled = np.asarray(values) if np.ndim(values) else np.full(size, values)
+            columns[name] = (("galaxy", f"{key}_axis")[: filled.ndim], filled)
+        return xr.Dataset(columns)
+
 
 def read_layouts(
     files: Sequence[Path],

@@ -37,6 +37,11 @@ def quantity_of(name: str) -> str:
     return re.sub(r"_(err(_lo|_hi)?|min)$", "", name)
 
 
+def measured_by(column: str) -> str:
+    """What a column measures: a cut on `sigma` cuts `log_sigma_e` too."""
+    return re.sub(r"^log_|(?<=sigma)_e$|(?<=re)(_major)?_(kpc|arcsec)$", "", column)
+
+
 def is_standard(name: str) -> bool:
     return quantity_of(name) in (*UNITS, *_OTHERS) or name.startswith("mag_")
 

@@ -20,6 +20,7 @@ from galscale.surveys.build import Build
 from galscale.tables.columns import numeric_sample
 from galscale.target import Target
 from galscale.tasks import TaskContext
+from galscale.testing.scales import declared_unit, wrong_scales
 from galscale.testing.toys import GaussianMean
 
 
@@ -38,6 +39,9 @@ class SurveyContract:
                 reasons = numeric_sample(catalog, [str(name)]).left_out
                 assert not any("placeholder" in reason for reason in reasons)
 
+    def test_units_are_standard(self, survey: Survey[Any], files: Sequence[Path]) -> None:
+        assert wrong_scales(Build(survey, "survey", files).run().catalog) == []
+
     def test_counts_add_up(self, survey: Survey[Any], files: Sequence[Path]) -> None:
         sample = Build(survey, "survey", files).run()
         assert len(sample) == sample.steps[-1][1]
@@ -52,6 +56,11 @@ class ObservableContract:
         derived = observable.derive(needed)
         assert set(derived) == {*observable.needs, *observable.gives}
         assert derived.sizes["galaxy"] == catalog.sizes["galaxy"]
+
+    def test_units_are_standard(self, observable: Observable, catalog: xr.Dataset) -> None:
+        for name, unit in {**observable.needs, **observable.gives}.items():
+            assert not unit or declared_unit(name) in (unit, None)
+        assert wrong_scales(observable.derive(catalog[list(observable.needs)])) == []
 
     def test_leaves_its_input_alone(self, observable: Observable, catalog: xr.Dataset) -> None:
         before = catalog.copy(deep=True)
@@ -73,8 +82,12 @@ class SelectionContract:
 
 
 class ModelContract:
-    """Fixtures: `model`, `theta` (plausible values of its parameters), and `refit`, which builds
-    the same model, with the same priors, on other data."""
+    """Fixtures: `model`, and `theta` (plausible values of its parameters). Unless the model is
+    made from its data alone, also `refit`, which builds it with the same priors on other data."""
+
+    @pytest.fixture
+    def refit(self, model: PopulationModel) -> Callable[[xr.Dataset], PopulationModel]:
+        return type(model)
 
     @staticmethod
     def _around(model: PopulationModel, theta: Floats, count: int) -> Floats:
@@ -112,7 +125,7 @@ class ModelContract:
         each = np.hstack([refit(model.simulate(theta, rng)).pointwise(batch) for _ in range(40)])
         ratios = np.exp(each[1:] - each[0])
         error = ratios.std(axis=1) / np.sqrt(ratios.shape[1])
-        assert (np.abs(ratios.mean(axis=1) - 1) < 4.5 * error).all()
+        assert (np.abs(ratios.mean(axis=1) - 1) <= 4.5 * error).all()
 
 
 class SamplerContract:

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from galscale import Checkpoint, Draws, Goal, Sampler, Target, TaskContext
+from galscale_plugins import references
 from galscale_plugins.samplers.importance import importance_sample, learn_proposal
 from galscale_plugins.samplers.product import Product
 from galscale_plugins.samplers.proposal import Proposal
@@ -15,6 +16,8 @@ _MISLEADING = 0.1
 
 class Auto(Sampler):
     """Importance sampling around the peaks, with evidence; emcee if its checks fail."""
+
+    citations = (references.PSIS, references.EMCEE + ", if it took over")
 
     def sample(self, target: Target, goal: Goal, context: TaskContext) -> Draws:
         quick, proposal = _quick_draws(target, goal, context)

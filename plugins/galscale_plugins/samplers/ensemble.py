@@ -9,6 +9,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from galscale import Draws, Floats, Goal, Sampler, Target, TaskContext
+from galscale_plugins import references
 from galscale_plugins.samplers.peaks import find_peaks
 from galscale_plugins.samplers.product import Product
 from galscale_plugins.samplers.proposal import Proposal
@@ -20,6 +21,8 @@ _PRIMARY_RHAT, _NUISANCE_RHAT = 1.01, 1.05
 
 class Ensemble(Sampler):
     """Markov chains by differential evolution (emcee). Gives no evidence."""
+
+    citations = (references.EMCEE,)
 
     def sample(self, target: Target, goal: Goal, context: TaskContext) -> Draws:
         return run_walkers(target, Proposal.around(find_peaks(target, context)), goal, context)

@@ -11,6 +11,7 @@ import nautilus
 import numpy as np
 
 from galscale import Draws, Floats, Goal, Sampler, Target, TaskContext, effective_size, weighted_ess
+from galscale_plugins import references
 
 _LIVE_POINTS = 1000
 _BATCH = 256
@@ -18,6 +19,8 @@ _BATCH = 256
 
 class Nested(Sampler):
     """Nested sampling (nautilus): searches the whole prior, and gives the evidence. Slow."""
+
+    citations = (references.NAUTILUS,)
 
     def sample(self, target: Target, goal: Goal, context: TaskContext) -> Draws:
         with TemporaryDirectory() as folder:

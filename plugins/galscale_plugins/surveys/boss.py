@@ -9,6 +9,7 @@ import xarray as xr
 from pydantic import Field
 
 from galscale import (
+    Cuts,
     Flag,
     Floats,
     InputError,
@@ -23,7 +24,6 @@ from galscale_plugins.observables import sloan
 from galscale_plugins.observables.magnitudes import NANOMAGGY, magnitude, magnitude_error
 from galscale_plugins.observables.sizes import with_sizes
 from galscale_plugins.selections.cmass import CmassColours
-from galscale_plugins.selections.cuts import Cuts
 
 SIGMA_GRID = 25.0 * np.arange(35)
 _BANDS = "ugriz"
@@ -77,6 +77,7 @@ class Boss(Survey[BossConfig]):
     """BOSS CMASS: spAll, specObj or spec-*.fits."""
 
     config_type = BossConfig
+    citations = ("Dawson et al. 2013",)
 
     def read(self, files: Sequence[Path]) -> Sample:
         [table] = read_layouts(files, [_SPECTRA], self.config).values()
@@ -123,6 +124,18 @@ class Boss(Survey[BossConfig]):
             *(CmassColours().terms if cmass else ()),
             Flag("has_sigma", "==", (1,)),
         )
+
+    def native(self, mock: xr.Dataset, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        fields = {name: mock[name] for name in ("z", "sigma", "sigma_err", "sigma_lnl")}
+        fields |= {"re_major_arcsec": mock["re_arcsec"] / 0.8}
+        for name in mock.keys() & _MAGNITUDES.keys():
+            flux = 10 ** (0.4 * (NANOMAGGY - mock[name] - 0.1))
+            error = mock[f"{str(name).removesuffix('_model')}_err"] * flux * np.log(10) / 2.5
+            fields |= {f"{name}_flux": flux, f"{name}_ivar": error**-2}
+        good = {"target": 2, "zwarning": 0, "class": "GALAXY", "primary": 1, "chunk": "boss7"}
+        good |= {"axis_ratio": 0.64, **{f"extinction_{band}": 0.1 for band in "gri"}}
+        ids = np.arange(1, mock.sizes["galaxy"] + 1)
+        return {"spAll.fits": _SPECTRA.table(id=ids, **dict(sorted(fields.items())), **good)}
 
 
 def _dispersions(raw: dict[str, np.ndarray]) -> dict[str, Floats]:

@@ -9,6 +9,7 @@ import xarray as xr
 from pydantic import Field
 
 from galscale import (
+    Cuts,
     Flag,
     Floats,
     InputError,
@@ -22,8 +23,7 @@ from galscale import (
     take_rows,
 )
 from galscale_plugins.observables.magnitudes import JANSKY, magnitude
-from galscale_plugins.observables.sizes import with_sizes
-from galscale_plugins.selections.cuts import Cuts
+from galscale_plugins.observables.sizes import kpc_per_arcsec, with_sizes
 from galscale_plugins.selections.flux_limited import FluxLimitedConfig, FluxLimitedSurvey
 
 # The range of RA and of Dec, in degrees.
@@ -133,6 +133,24 @@ class GamaKids(FluxLimitedSurvey[GamaKidsConfig]):
             Flag("re_kpc", "known"),
             Flag("log_mstar", "known"),
         )
+
+    def native(self, mock: xr.Dataset, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        science, masses, lines, sersic = _LAYOUTS
+        if "mag_r" not in mock:
+            raise InputError("GAMA is flux-limited, but this mock has no magnitudes.")
+        size, (west, east, south, north) = mock.sizes["galaxy"], _FIELDS["G09"]
+        ids, radius = np.arange(1, size + 1), mock["re_kpc"] / kpc_per_arcsec(mock["z"].values)
+        source = {"ra": rng.uniform(west, east, size), "dec": rng.uniform(south, north, size)}
+        source |= {"z": mock["z"].values, "flux_r": 10 ** (0.4 * (JANSKY - mock["mag_r"].values))}
+        good = {"nq": 4, "uberclass": 1, "duplicate": 0, "mask": 0, "starmask": 0}
+        mass = {"log_mstar_gama": mock["log_mstar"], "log_mstar_err": mock["log_mstar_err"]}
+        fit = {"sersic_n": mock["sersic_n"], "mag_r_sersic": mock["mag_r"], "ellipticity": 0.36}
+        return {
+            "gkvScienceCat.fits": science.table(id=ids, cataid=ids, **source, **good),
+            "StellarMassesGKV.fits": masses.table(id=ids, **mass),
+            "GaussFitSimple.fits": lines.table(cataid=ids, dn4000=1.9, best=1),
+            "SersicCat.fits": sersic.table(cataid=ids, re_major_arcsec=radius / 0.8, **fit),
+        }
 
 
 def _field_of(ra: Floats, dec: Floats) -> np.ndarray:

@@ -10,6 +10,7 @@ import xarray as xr
 from pydantic import Field
 
 from galscale import (
+    Cuts,
     Flag,
     InputError,
     Layout,
@@ -25,7 +26,6 @@ from galscale import (
 )
 from galscale_plugins.observables.aperture import with_sigma_e
 from galscale_plugins.observables.sizes import with_sizes
-from galscale_plugins.selections.cuts import Cuts
 
 _BELLI_2017_SIGMA = "sigma_re sigma+- sigma_re_unc"
 _POSITION = {"ra": "R.A.", "dec": "Decl.", "sersic_n": "n", "axis_ratio": "q"}
@@ -168,3 +168,10 @@ class HighZ(Survey[HighZConfig]):
         odd = catalog["id"].values[catalog["log_mstar"] > np.log10(dynamical) + _IMPLAUSIBLE_DEX]
         note = "Stellar mass far above the dynamical mass, perhaps a misprint, but kept:"
         return sample.noted(f"{note} {', '.join(odd)}.") if len(odd) else sample
+
+    def native(self, mock: xr.Dataset, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        size = mock.sizes["galaxy"]
+        fields = {name: mock[name] for name in ("z", "log_mstar", "log_mstar_err", "re_kpc")}
+        fields |= {f"sigma{end}": mock[f"sigma_e{end}"] for end in ("", "_err")}
+        sky = {"ra": 360 * np.arange(size) / size, "dec": rng.uniform(-60, 60, size)}
+        return {"belli2014.csv": _LAYOUTS[1].table(id=np.arange(1, size + 1), **fields, **sky)}

@@ -10,6 +10,7 @@ import xarray as xr
 from pydantic import Field
 
 from galscale import (
+    Cuts,
     Flag,
     InputError,
     Layout,
@@ -24,8 +25,7 @@ from galscale import (
 )
 from galscale_plugins.observables.aperture import with_sigma_e
 from galscale_plugins.observables.magnitudes import magnitude
-from galscale_plugins.observables.sizes import with_sizes
-from galscale_plugins.selections.cuts import Cuts
+from galscale_plugins.observables.sizes import kpc_per_arcsec, with_sizes
 from galscale_plugins.selections.flux_limited import FluxLimitedConfig, FluxLimitedSurvey
 
 _LARGEST_SIGMA = 1000
@@ -145,6 +145,21 @@ class Legac(FluxLimitedSurvey[LegacConfig]):
         best = np.zeros(len(sample), bool)
         best[order[np.unique(catalog["id"].values[order], return_index=True)[1]]] = True
         return super().finish(sample.cut([("best spectrum of its galaxy", best)]))
+
+    def native(self, mock: xr.Dataset, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        release, _, photometry, masses = _LAYOUTS
+        ids, factor = np.arange(1, mock.sizes["galaxy"] + 1), self.config.aperture_factor
+        spectra = {f"sigma{end}": mock[f"sigma_e{end}"] / factor for end in ("", "_err")}
+        spectra["re_major_arcsec"] = mock["re_kpc"] / kpc_per_arcsec(mock["z"].values)
+        good = {"use": 1, "primary": 1, "ew_oii": -1.0, "axis_ratio": 1.0}
+        flux = 10 ** (0.4 * (_ULTRAVISTA_ZERO_POINT - mock["mag_ks"]))
+        return {
+            "legaCdr2.fits": release.table(
+                id=ids, z=mock["z"], scor=mock["weight"], **spectra, **good
+            ),
+            "UVISTA.csv": photometry.table(id=ids, flux_ks=flux),
+            "UVISTA_BC03.csv": masses.table(id=ids, log_mstar=mock["log_mstar"]),
+        }
 
 
 def _shared_width(raw: dict[str, np.ndarray]) -> np.ndarray:

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from galscale import (
     IMF_OFFSETS,
+    Cuts,
     Flag,
     InputError,
     Layout,
@@ -24,8 +25,7 @@ from galscale import (
 )
 from galscale_plugins.observables import sloan
 from galscale_plugins.observables.aperture import ApertureCorrection
-from galscale_plugins.observables.sizes import with_sizes
-from galscale_plugins.selections.cuts import Cuts
+from galscale_plugins.observables.sizes import kpc_per_arcsec, with_sizes
 from galscale_plugins.selections.flux_limited import FluxLimitedConfig, FluxLimitedSurvey
 
 _MAIN_SAMPLE = 64 | 128 | 256
@@ -151,6 +151,25 @@ class Sdss(FluxLimitedSurvey[SdssConfig]):
             UpperLimit("mag_r", self.config.mag_max, strict=True),
             LowerLimit("ew_oii", self.config.ew_oii_min),
         )
+
+    def native(self, mock: xr.Dataset, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        size, (lines, masses, photometry) = mock.sizes["galaxy"], _JOINED
+        ids, radius = np.arange(1, size + 1), mock["re_kpc"] / kpc_per_arcsec(mock["z"].values)
+        to_fibre = (radius / 1.5) ** self.config.aperture_exponent
+        spectra = {"id": ids << 24, "object_id": ids, "z": mock["z"], "class": "GALAXY"}
+        spectra |= {f"sigma{end}": mock[f"sigma_e{end}"] * to_fibre for end in ("", "_err")}
+        mass, error = mock["log_mstar"] - IMF_OFFSETS["kroupa"], mock["log_mstar_err"]
+        percentiles = dict(zip(_MASSES, (mass - error, mass, mass + error), strict=True))
+        light = {"petro_r": mock["mag_r"] + 0.1, "extinction_r": 0.1, "axis_ratio": 0.64}
+        no_lines = {name: float("cont" in name) for name in _LINES}
+        return {
+            "specObj.fits": _SPECTRA.table(**spectra, zwarning=0, primary=1, target=64),
+            "galSpecLine.fits": lines.table(id=ids << 24, **no_lines),
+            "galSpecExtra.fits": masses.table(id=ids << 24, **percentiles),
+            "photometry.csv": photometry.table(
+                object_id=ids, re_major_arcsec=radius / 0.8, **light
+            ),
+        }
 
 
 def _rows(spectra: xr.Dataset, table: xr.Dataset) -> np.ndarray:

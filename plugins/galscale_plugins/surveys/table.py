@@ -6,9 +6,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from galscale import MappedTable, Sample, SelectionFunction, UpperLimit
+from galscale import Cuts, MappedTable, Sample, SelectionFunction, UpperLimit
 from galscale_plugins.observables.sizes import with_sizes
-from galscale_plugins.selections.cuts import Cuts
 from galscale_plugins.selections.flux_limited import FluxLimitedConfig, FluxLimitedSurvey
 
 

@@ -35,6 +35,7 @@ class MergerGrowth(Analysis[GrowthConfig]):
     """How much growth by dry mergers the collar's evolution allows."""
 
     config_type = GrowthConfig
+    citations = ("Liu et al. 2025", "Moster et al. 2018", "Conselice et al. 2022")
 
     def plan(
         self, config: GrowthConfig, catalogs: Sequence[xr.Dataset], registry: Registry

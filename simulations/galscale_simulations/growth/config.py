@@ -18,27 +18,14 @@ def _directory(given: Any) -> Any:
     return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 
+Ratios = Annotated[tuple[Fraction, ...], BeforeValidator(listed)]
 Directory = Annotated[str | None, BeforeValidator(_directory)]
 
 
-class GrowthConfig(AnalysisConfig):
-    collar: Directory = Field(
-        None,
-        description="The directory of a collar run. Default: the band of Liu et al. (2025).",
-        examples=["runs/collar"],
-    )
-    xi: Annotated[tuple[Fraction, ...], BeforeValidator(listed)] = Field(
-        (),
-        description="Mass ratios. Default: the library's that allows the most growth.",
-        examples=[[0.2, 1.0]],
-    )
+class History(AnalysisConfig):
+    xi: Ratios = Field((0.2,), min_length=1, description="Mass ratios.", examples=[[0.2, 1.0]])
     shares: Annotated[tuple[Annotated[float, Field(ge=0)], ...], BeforeValidator(listed)] = Field(
         (), description="The mass gained at each ratio. Default: equal.", examples=[[1, 3]]
-    )
-    f_m: Fraction | None = Field(
-        None,
-        description="The growth, as a fraction, for which to predict zeta. Default: EMERGE's.",
-        examples=[0.05],
     )
     view: View = Field("random", description='Or "face-on" to the orbit, as in the paper.')
     library: Directory = Field(
@@ -50,3 +37,21 @@ class GrowthConfig(AnalysisConfig):
         if self.shares and (len(self.shares) != len(self.xi) or not any(self.shares)):
             raise ValueError("shares needs one number for each xi, and not all zero")
         return self
+
+
+class GrowthConfig(History):
+    collar: Directory = Field(
+        None,
+        description="The directory of a collar run. Default: the band of Liu et al. (2025).",
+        examples=["runs/collar"],
+    )
+    xi: Ratios = Field(
+        (),
+        description="Mass ratios. Default: the library's that allows the most growth.",
+        examples=[[0.2, 1.0]],
+    )
+    f_m: Fraction | None = Field(
+        None,
+        description="The growth, as a fraction, for which to predict zeta. Default: EMERGE's.",
+        examples=[0.05],
+    )

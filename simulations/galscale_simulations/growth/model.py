@@ -23,10 +23,15 @@ GROWTHS = np.concatenate([[0], np.geomspace(1e-4, 1, 700)])
 """The values of f_M that are tried."""
 
 
+def aperture_grid(library: Library, size: int) -> tuple[Floats, Floats]:
+    """Apertures over R_e that span the library, and the simulated galaxy's gamma10 in each."""
+    grid = np.geomspace(library.stored["apertures"][0], library.stored["apertures"][-1], size)
+    return grid, projected_slope(grid)
+
+
 def apertures_on(band: Band, library: Library) -> Floats:
     """The aperture over R_e that puts the simulated galaxy on the relation at each offset."""
-    grid = np.geomspace(library.stored["apertures"][0], library.stored["apertures"][-1], 200)
-    wanted, slopes = band.mu + band.beta * OFFSETS, projected_slope(grid)
+    wanted, (grid, slopes) = band.mu + band.beta * OFFSETS, aperture_grid(library, 200)
     if wanted.min() < slopes[0] or wanted.max() > slopes[-1]:
         raise InputError(
             f"The collar relation has gamma10 = {wanted[0]:.2f} to {wanted[1]:.2f} above its "
@@ -42,6 +47,14 @@ class Responses:
     """By case, ratio and galaxy: the change in gamma10 and in log M*,10 per unit of f_M."""
 
     @classmethod
+    def medians(cls, library: Library, apertures: Floats, view: View) -> Self:
+        """The first case alone, but with all of the library's changes."""
+        values = np.stack([library.changes(each, view)[0] for each in apertures], 1)
+        ratios = np.unique(library.ratios)
+        rates = [np.median(values[library.ratios == xi], axis=0) / xi for xi in ratios]
+        return cls(ratios, np.array([rates]))
+
+    @classmethod
     def of(cls, library: Library, apertures: Floats, view: View, rng: np.random.Generator) -> Self:
         values, errors = np.stack([library.changes(each, view) for each in apertures], 2)[..., :2]
         ratios, rates = np.unique(library.ratios), []
@@ -50,9 +63,9 @@ class Responses:
             runs = rng.choice(own, CASES)
             # The two galaxies are one simulation at two scales, so they share their noise.
             cases = values[runs] + errors[runs] * rng.normal(size=(CASES, 1, 2))
-            cases[0] = np.median(values[own], axis=0)
-            rates.append(cases / xi)
-        return cls(ratios, np.stack(rates, axis=1))
+            rates.append(cases[1:] / xi)
+        first = cls.medians(library, apertures, view).rates[..., :2]
+        return cls(ratios, np.concatenate([first, np.stack(rates, axis=1)]))
 
     def mixed(self, ratios: ArrayLike, shares: ArrayLike = 1.0) -> Floats:
         """The rates when each ratio brings its share of the mass, interpolated in log ratio."""

@@ -118,6 +118,7 @@ def library(
     assignments: cli.Set = None,
     seed: cli.Seed = None,
     jobs: cli.Jobs = None,
+    scheduler: cli.Scheduler = None,
     resume: cli.Resume = False,
     overwrite: cli.Overwrite = False,
 ) -> None:
@@ -125,7 +126,13 @@ def library(
     settings, out = cli.settings_from(assignments, seed=seed), cli.out_directory(out, "library")
     cli.show(
         galscale.run(
-            "merger-library", settings, out=out, jobs=jobs, resume=resume, overwrite=overwrite
+            "merger-library",
+            settings,
+            out=out,
+            jobs=jobs,
+            scheduler=scheduler,
+            resume=resume,
+            overwrite=overwrite,
         )
     )
 

@@ -3,11 +3,10 @@ import pytest
 from astropy.table import Table
 
 import galscale
-from galscale import InputError, LowerLimit, UpperLimit
+from galscale import Cuts, InputError, LowerLimit, UpperLimit
 from galscale.selection import terms_to_json
 from galscale.testing import AnalysisContract, ObservableContract, SelectionContract
 from galscale_plugins.observables.logarithm import Logarithm
-from galscale_plugins.selections.cuts import Cuts
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import xarray as xr
 from scipy import optimize, special, stats
 
 import galscale
+from galscale import Cuts
 from galscale.testing import ModelContract
 from galscale_plugins.models.deconvolution.components import Component, Linear
 from galscale_plugins.models.deconvolution.model import Deconvolution, Form
-from galscale_plugins.selections.cuts import Cuts
 from reference import deconvolution as plain
 
 GRID = 25.0 * np.arange(35)

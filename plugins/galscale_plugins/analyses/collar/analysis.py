@@ -14,10 +14,13 @@ from galscale import (
     Findings,
     Fit,
     InputError,
+    Like,
     MockRecipe,
     Plan,
+    Plot,
     Registry,
     Result,
+    Sample,
     Sampler,
     Section,
     TaskContext,
@@ -25,12 +28,15 @@ from galscale import (
     fit_model,
     resolve_priors,
 )
+from galscale_plugins import references
 from galscale_plugins.analyses.collar import mock, report
 from galscale_plugins.analyses.collar.config import PIVOT, Z_RANGE, Z_SPAN, CollarConfig
 from galscale_plugins.analyses.collar.evolution import evolution
-from galscale_plugins.analyses.collar.sample import collar_sample, columns
+from galscale_plugins.analyses.collar.sample import collar_sample, columns, with_true_collar
 from galscale_plugins.analyses.relation import checks
 from galscale_plugins.analyses.relation.adjustments import RelationSample
+from galscale_plugins.analyses.relation.imitation import Imitation
+from galscale_plugins.analyses.relation.overlay import overlay
 from galscale_plugins.analyses.relation.sample import choose_pivot
 from galscale_plugins.analyses.relation.surveys import combined, with_z_pivot
 from galscale_plugins.models.relation.model import Relation
@@ -42,6 +48,7 @@ class Collar(Analysis[CollarConfig]):
     """The slope against the mass within 10 kpc, and the limits on its evolution."""
 
     config_type = CollarConfig
+    citations = (references.LIU,)
 
     def columns(self, config: CollarConfig) -> Iterable[str]:
         return list(columns(config))
@@ -57,7 +64,7 @@ class Collar(Analysis[CollarConfig]):
         z = sample.data["z"].values
         pivots = {
             "pivot": choose_pivot(config.pivot or (PIVOT if config.published else None), sample),
-            "z_pivot": float(f"{np.median(z):.3g}"),
+            "z_pivot": float(f"{np.median(z):.3g}") if config.z_pivot is None else config.z_pivot,
         }
         sample = with_z_pivot(sample, pivots["z_pivot"])
         low, high = config.z_range or (Z_RANGE if config.published else (z.min(), z.max()))
@@ -73,6 +80,19 @@ class Collar(Analysis[CollarConfig]):
 
     def mock_recipe(self, config: CollarConfig) -> MockRecipe:
         return mock.recipe(config.mock)
+
+    def mock_like(self, like: Like) -> MockRecipe:
+        details, imitation = like.fit.details, Imitation.of(like)
+        settings = like.settings("preset", "bins", "z_range", "floor")
+        settings |= {name: details[name] for name in ("pivot", "z_pivot") if name in details}
+
+        def observe(table: Sample, rng: np.random.Generator) -> Sample:
+            return imitation.observe(with_true_collar(table, like.config), rng)
+
+        return replace(imitation.recipe(settings), observe=observe)
+
+    def overlay(self, fits: Mapping[str, Fit]) -> Iterable[Plot]:
+        return overlay(fits)
 
     def demo_settings(self, config: CollarConfig) -> Mapping[str, Any]:
         return {"pivot": PIVOT, "z_range": Z_RANGE}
@@ -115,14 +135,22 @@ class _Plan(Plan):
         )
         yield from (f"Warning: {note}" for note in self.sample.notes)
 
-    def execute(self, runner: TaskRunner) -> Findings:
+    def primary(self, runner: TaskRunner) -> Fit:
+        first = next(iter(self.models))
+        return self._fits([first], runner)[first]
+
+    def _fits(self, names: Iterable[str], runner: TaskRunner) -> dict[str, Fit]:
         config, tasks = self.config, {}
-        for name, model in self.models.items():
+        for name in names:
+            model = self.models[name]
             own = config.for_parameters(model.priors)
             tasks[name] = partial(
                 fit_model, model, self.sampler, own, sandwich=not config.published
             )
-        fits = {name: self._fit(name, each) for name, each in runner.run(tasks).items()}
+        return {name: self._fit(name, each) for name, each in runner.run(tasks).items()}
+
+    def execute(self, runner: TaskRunner) -> Findings:
+        config, fits = self.config, self._fits(self.models, runner)
         if "unbinned" in fits:
             fit, rng = fits["unbinned"], TaskContext("check", config.seed).rng()
             check = checks.predictive_check(self.models["unbinned"], fit.posterior, rng)

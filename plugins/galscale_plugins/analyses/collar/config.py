@@ -55,6 +55,9 @@ class CollarConfig(FitConfig):
     pivot: float | None = Field(
         None, description="Where the intercept holds. Default: the median.", examples=[PIVOT]
     )
+    z_pivot: Size | None = Field(
+        None, description="Where the unbinned fit holds. Default: the median.", examples=[0.3]
+    )
     log_m10_min: float | None = Field(
         None, description="A floor under any other limit.", examples=[LOWEST_MASS]
     )

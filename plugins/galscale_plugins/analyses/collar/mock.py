@@ -5,11 +5,10 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from galscale import Floats, LowerLimit, MockRecipe, Term, UpperLimit
+from galscale import Cuts, Floats, LowerLimit, MockRecipe, Term, UpperLimit
 from galscale_plugins.analyses.collar.config import LOWEST_MASS, PIVOT, Z_RANGE, MockConfig
 from galscale_plugins.models.relation.data import epoch_of
 from galscale_plugins.observables.collar import SersicCollar, enclosed
-from galscale_plugins.selections.cuts import Cuts
 
 Z_PIVOT, _FAINTEST = 0.3, 19.65
 _CUTS: dict[str, list[Term]] = {
@@ -20,9 +19,11 @@ _CUTS: dict[str, list[Term]] = {
 
 
 def recipe(config: MockConfig) -> MockRecipe:
-    truth = config.model_dump(exclude={"cut", "mass_err"})
+    truth = config.model_dump(include={"intercept", "slope", "scatter"})
+    truth |= {"zeta": config.zeta_mu, "eta": config.zeta_beta, "xi": 0.0}
     population, noise = partial(_population, config), partial(_noise, config)
-    return MockRecipe(population, noise, Cuts(*_CUTS[config.cut]), 5690, truth)
+    cuts, pivots = Cuts(*_CUTS[config.cut]), {"pivot": PIVOT, "z_pivot": Z_PIVOT}
+    return MockRecipe(population, noise, cuts, 5690, truth, "gama-kids", pivots)
 
 
 def _complete_above(z: Floats) -> Floats:

@@ -8,12 +8,14 @@ import numpy as np
 import xarray as xr
 
 from galscale import (
+    Cuts,
     InputError,
     LowerLimit,
     Sample,
     UpperLimit,
     carried_terms,
     find_column,
+    number_column,
     numeric_sample,
     optional_column,
     require_column,
@@ -27,7 +29,6 @@ from galscale_plugins.analyses.relation.config import RelationConfig
 from galscale_plugins.analyses.relation.sample import select
 from galscale_plugins.observables.collar import SersicCollar
 from galscale_plugins.observables.sizes import with_sizes
-from galscale_plugins.selections.cuts import Cuts
 
 _SERSIC = ("log_mstar", "log_mstar_err", "re_kpc", "sersic_n")
 _MEASURED = ("log_m10", "log_m10_err", "gamma10")
@@ -144,6 +145,17 @@ def _with_collar(config: CollarConfig, catalog: xr.Dataset) -> Sample:
     derived["standard"] = (derived if plain else SersicCollar().derive(table))["log_m10"]
     sample = replace(sample, catalog=derived.assign(_other(config, catalog, table, rows)))
     return sample.keep(np.isfinite(derived["gamma10"].values), "sersic_n not positive")
+
+
+def with_true_collar(table: Sample, config: CollarConfig) -> Sample:
+    """A simulation may give Sersic profiles, in place of the collar's mass and slope."""
+    if find_column(table.catalog, "gamma10") or not find_column(table.catalog, "sersic_n"):
+        return table
+    names = [name for name in _SERSIC if name != "log_mstar_err"]
+    given = {k: number_column(table.catalog, require_column(table.catalog, k)) for k in names}
+    profiles = Sample(xr.Dataset()).assign(**given, log_mstar_err=np.zeros(len(table))).catalog
+    derived = SersicCollar(config.aperture_kpc, config.ml_gradient).derive(profiles)
+    return table.assign(log_m10=derived["log_m10"].values, gamma10=derived["gamma10"].values)
 
 
 def _other(

@@ -16,8 +16,10 @@ from galscale import (
     Findings,
     Fit,
     InputError,
+    Like,
     MockRecipe,
     Plan,
+    Plot,
     Registry,
     Result,
     Sample,
@@ -27,13 +29,26 @@ from galscale import (
     resolve_priors,
     with_error,
 )
-from galscale_plugins.analyses.luminosity_sigma import absolute, cmass, mock, report, sample
+from galscale_plugins import references
+from galscale_plugins.analyses.luminosity_sigma import (
+    absolute,
+    cmass,
+    imitation,
+    mock,
+    report,
+    sample,
+)
 from galscale_plugins.analyses.luminosity_sigma.aperture import Aperture, size_lines
 from galscale_plugins.analyses.luminosity_sigma.config import LuminositySigmaConfig
 from galscale_plugins.analyses.luminosity_sigma.derived import Summariser
 from galscale_plugins.analyses.luminosity_sigma.population import completed, components_of
-from galscale_plugins.analyses.luminosity_sigma.slices import Work, slice_edges, slice_names
-from galscale_plugins.models.deconvolution.model import LINE, Form
+from galscale_plugins.analyses.luminosity_sigma.slices import (
+    Work,
+    form_of,
+    slice_edges,
+    slice_names,
+)
+from galscale_plugins.models.deconvolution.model import LINE
 
 _WIDE = 0.025
 """In redshift. Across a wider slice the change in c1 would pass for scatter."""
@@ -44,6 +59,7 @@ class LuminositySigma(Analysis[LuminositySigmaConfig]):
     """The luminosity-velocity dispersion relation of a red sequence, from noisy spectra."""
 
     config_type = LuminositySigmaConfig
+    citations = (references.MONTERO_DORTA,)
 
     def columns(self, config: LuminositySigmaConfig) -> Iterable[str]:
         return list(sample.columns(config))
@@ -58,7 +74,7 @@ class LuminositySigma(Analysis[LuminositySigmaConfig]):
         data, z = chosen.catalog, chosen.catalog["z"].values
         edges, rows = slice_edges(z, config.slice_width, config.min_galaxies, config.z_range)
         sampler = registry.load("sampler", config.sampler)()
-        whole = Work(data, components, _form(config, z), sampler, config)
+        whole = Work(data, components, form_of(config, _z_pivot(config, z)), sampler, config)
         works = {}
         for name, (start, end) in zip(slice_names(edges), pairwise(rows), strict=True):
             wide = float(z[end - 1] - z[start]) > _WIDE
@@ -79,16 +95,17 @@ class LuminositySigma(Analysis[LuminositySigmaConfig]):
     def mock_recipe(self, config: LuminositySigmaConfig) -> MockRecipe:
         return mock.recipe(config.mock)
 
+    def mock_like(self, like: Like) -> MockRecipe:
+        return imitation.recipe(like)
 
-def _form(config: LuminositySigmaConfig, z: np.ndarray) -> Form:
+    def overlay(self, fits: Mapping[str, Fit]) -> Iterable[Plot]:
+        return imitation.overlay(fits)
+
+
+def _z_pivot(config: LuminositySigmaConfig, z: np.ndarray) -> float:
     low, middle, high = np.quantile(z, [0.2, 0.5, 0.8])
-    return Form(
-        pivot=config.mag_pivot,
-        z_ref=config.z_ref,
-        z_pivot=config.z_ref if low <= config.z_ref <= high else round(float(middle), 3),
-        membership="constant" if config.published else "photometry",
-        order=config.order or ("none" if config.colours and not config.published else "scatter"),
-    )
+    usual = config.z_ref if low <= config.z_ref <= high else round(float(middle), 3)
+    return usual if config.z_pivot is None else config.z_pivot
 
 
 def _slices(
@@ -130,6 +147,12 @@ class _Plan(Plan):
         )
         yield from (f"Warning: {note}" for note in self._notes())
 
+    def primary(self, runner: TaskRunner) -> Fit:
+        name, work = next(iter(self.works.items()))
+        if self.config.unbinned and len(self.works) > 1:
+            name, work = "unbinned", self.whole
+        return self._fit(work, runner.run({name: work.posterior})[name], f"The fit {name}.")
+
     def execute(self, runner: TaskRunner) -> Findings:
         config, works, summariser = self.config, self.works, self.summariser
         tasks: dict[str, Any] = {name: work.posterior for name, work in works.items()}
@@ -166,7 +189,8 @@ class _Plan(Plan):
 
     def _fit(self, work: Work, posterior: xr.Dataset, caption: str) -> Fit:
         caption = f"{caption} Its parameters hold at z = {work.form.z_pivot:.4g}."
-        return Fit(posterior, work.data, caption, details={"z_pivot": work.form.z_pivot})
+        details = self.config.model_dump(include={"population", "z_ref", "mag_pivot"})
+        return Fit(posterior, work.data, caption, details={"z_pivot": work.form.z_pivot, **details})
 
     def _details(self, table: xr.Dataset) -> dict[str, Any]:
         config, aperture = self.config, self.summariser.aperture

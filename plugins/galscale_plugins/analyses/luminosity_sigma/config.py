@@ -63,6 +63,11 @@ class LuminositySigmaConfig(FitConfig):
         description="Where each [value, slope] holds, and the band is shifted to. Outside CMASS, "
         "the default is the median redshift.",
     )
+    z_pivot: Positive | None = Field(
+        None,
+        description="Where the unbinned fit holds. Default: z_ref, if that is amid the data.",
+        examples=[0.55],
+    )
     slice_width: Positive = Field(0.01, description="In redshift.")
     min_galaxies: int = Field(1000, ge=30, description="Thinner slices are merged.")
     unbinned: bool = Field(True, description="Also fit all redshifts at once.")

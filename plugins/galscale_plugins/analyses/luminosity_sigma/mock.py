@@ -9,12 +9,11 @@ from functools import cache, partial
 import numpy as np
 import xarray as xr
 
-from galscale import Floats, MockRecipe, Sample
+from galscale import Cuts, Floats, MockRecipe, Sample
 from galscale_plugins.analyses.luminosity_sigma import cmass
 from galscale_plugins.analyses.luminosity_sigma.config import MockConfig
 from galscale_plugins.models.deconvolution.components import Component, Linear
 from galscale_plugins.selections.cmass import CmassColours
-from galscale_plugins.selections.cuts import Cuts
 from galscale_plugins.surveys.boss import SIGMA_GRID
 
 RED = Component(
@@ -27,7 +26,7 @@ BLUE = Component(
     colour_covariance=np.array([[0.25**2, 0.013], [0.013, 0.13**2]]),
 )
 """Their colours are g - r and r - i."""
-_CUTS = Cuts(*(term for term in CmassColours().terms if "psf" not in term.column))
+CUTS = Cuts(*(term for term in CmassColours().terms if "psf" not in term.column))
 _FAINTEST = 20.3
 _INSTRUMENT = 70.0
 """In km/s. It adds to sigma in quadrature, which is why some curves peak at zero."""
@@ -36,9 +35,9 @@ _Z = np.linspace(0.4, 0.7, 13)
 
 
 def recipe(config: MockConfig) -> MockRecipe:
-    truth = {"c2_rs": config.c2_rs, "scatter_rs": config.scatter_rs}
+    truth = config.model_dump(exclude={"sigma_err"}) | {"c2_rs_z": 0.0, "scatter_rs_z": 0.0}
     population, noise = partial(_population, config), partial(_noise, config)
-    return MockRecipe(population, noise, _CUTS, 60_000, truth, "boss")
+    return MockRecipe(population, noise, CUTS, 60_000, truth, "boss", {"z_pivot": cmass.Z_REF})
 
 
 def _photometry(z: Floats, blue: np.ndarray, quantile: Floats, rng: np.random.Generator) -> Floats:
@@ -56,7 +55,7 @@ def _photometry(z: Floats, blue: np.ndarray, quantile: Floats, rng: np.random.Ge
     return np.array([i + r_i + g_r + spread.sum(axis=0), i + r_i + spread[1], i])
 
 
-def _observed(true: Floats, rng: np.random.Generator) -> xr.Dataset:
+def measured(true: Floats, rng: np.random.Generator) -> xr.Dataset:
     errors = np.array([[0.14], [0.05], [0.04]]) * rng.lognormal(0, 0.2, true.shape[1])
     g, r, i = rng.normal(true, errors)
     columns = {"mag_g": g, "mag_r": r, "mag_i": i, "mag_i_model": i}
@@ -72,7 +71,7 @@ def _pass_rates() -> Floats:
     for (blue, index), _ in np.ndenumerate(rates):
         rng, quantiles = np.random.default_rng(0), (np.arange(_PILOT) + 0.5) / _PILOT
         true = _photometry(np.full(_PILOT, _Z[index]), np.full(_PILOT, blue), quantiles, rng)
-        rates[blue, index] = len(_CUTS.apply(Sample(_observed(true, rng)))) / _PILOT
+        rates[blue, index] = len(CUTS.apply(Sample(measured(true, rng)))) / _PILOT
     return rates
 
 
@@ -102,7 +101,7 @@ def _population(config: MockConfig, n: int, rng: np.random.Generator) -> xr.Data
 
 
 def _noise(config: MockConfig, true: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
-    observed = _observed(np.array([true[f"true_mag_{band}"] for band in "gri"]), rng)
+    observed = measured(np.array([true[f"true_mag_{band}"] for band in "gri"]), rng)
     faintness = observed["mag_i"].values - 19.5
     error = config.sigma_err * rng.lognormal(0.4 * faintness, 0.3)
     width = rng.normal(np.hypot(true["true_sigma"].values, _INSTRUMENT), error)

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from galscale import (
+    Cuts,
     Floats,
     InputError,
     LowerLimit,
@@ -25,15 +26,16 @@ from galscale import (
 from galscale_plugins.analyses.luminosity_sigma.config import LuminositySigmaConfig
 from galscale_plugins.models.deconvolution.curves import Curves, gaussian_curves
 from galscale_plugins.models.deconvolution.model import check_selection
-from galscale_plugins.selections.cuts import Cuts
 from galscale_plugins.surveys.boss import SIGMA_GRID
 
 _DISPERSIONS = ("sigma", "sigma_e", "log_sigma_e", "sigma_lnl")
 _FEWEST = 30
+WIDE_GRID = np.concatenate([SIGMA_GRID[::2], [1000, 1500, 3000]])
+"""For Gaussian errors, which any grid holds exactly."""
 _LEAST_ERROR = 1e-4
 
 
-def _bands(config: LuminositySigmaConfig) -> tuple[list[str], Floats]:
+def bands_of(config: LuminositySigmaConfig) -> tuple[list[str], Floats]:
     """The magnitudes' columns, and the matrix from them to the magnitude and colours."""
     pairs = [[band.strip() for band in colour.split("-")] for colour in config.colours]
     if any(len(pair) != 2 for pair in pairs):
@@ -49,7 +51,7 @@ def _bands(config: LuminositySigmaConfig) -> tuple[list[str], Floats]:
 def columns(config: LuminositySigmaConfig) -> Iterator[str]:
     yield from ("z", "weight", "sigma", "sigma_err", "sigma_lnl", "re_arcsec")
     yield from ("mag_g", "mag_i", "mag_i_model")
-    yield from (name + end for name in _bands(config)[0] for end in ("", "_err"))
+    yield from (name + end for name in bands_of(config)[0] for end in ("", "_err"))
 
 
 def select(config: LuminositySigmaConfig, catalogs: Sequence[xr.Dataset]) -> Sample:
@@ -77,7 +79,7 @@ def scaled_weights(data: xr.Dataset) -> xr.Dataset:
 
 def _one_table(config: LuminositySigmaConfig, catalog: xr.Dataset) -> Sample:
     check_selection(Cuts(*carried_terms(catalog)), _DISPERSIONS)
-    bands, matrix = _bands(config)
+    bands, matrix = bands_of(config)
     z, *names = (require_column(catalog, n) for n in ["z", *bands, *(f"{b}_err" for b in bands)])
     weight = find_column(catalog, "weight")
     sample = numeric_sample(catalog, [z, *names, *filter(None, [weight])])
@@ -158,7 +160,7 @@ def _dispersions(
         curves = _tidied(catalog[name].values.astype(np.float32)[rows], catalog)
     else:
         require_column(catalog, "sigma"), require_column(catalog, "sigma_err")
-        grid = np.concatenate([SIGMA_GRID[::2], [1000, 1500, 3000]])
+        grid = WIDE_GRID
         curves = np.full((len(rows), len(grid)), np.nan, np.float32)
     lacking = np.isnan(curves[:, 0]) & measured
     curves[lacking] = gaussian_curves(sigma[lacking], error[lacking], grid)

@@ -9,6 +9,7 @@ import xarray as xr
 
 from galscale import FitConfig, Floats, Sampler, Target, TaskContext, fit_model
 from galscale_plugins.analyses.luminosity_sigma import cmass
+from galscale_plugins.analyses.luminosity_sigma.config import LuminositySigmaConfig
 from galscale_plugins.analyses.luminosity_sigma.sample import scaled_weights
 from galscale_plugins.models.deconvolution.components import Component
 from galscale_plugins.models.deconvolution.model import Deconvolution, Form
@@ -40,6 +41,23 @@ def slice_names(edges: Floats) -> list[str]:
     return [f"z{low:.{places}f}-{high:.{places}f}" for low, high in pairwise(edges)]
 
 
+def form_of(config: LuminositySigmaConfig, z_pivot: float) -> Form:
+    return Form(
+        pivot=config.mag_pivot,
+        z_ref=config.z_ref,
+        z_pivot=z_pivot,
+        membership="constant" if config.published else "photometry",
+        order=config.order or ("none" if config.colours and not config.published else "scatter"),
+    )
+
+
+def model_of(data: xr.Dataset, components: Mapping[str, Component], form: Form) -> Deconvolution:
+    """Fractions follow redshift closely, however wide the range that is fitted."""
+    counts = np.diff(slice_edges(data["z"].values, 0.01, 100)[1])
+    data = data.assign(slice=("galaxy", np.repeat(np.arange(len(counts)), counts)))
+    return Deconvolution(scaled_weights(data), components, form)
+
+
 @dataclass(frozen=True)
 class Work:
     """Some galaxies and how to fit them. Its methods are tasks, and build their own models."""
@@ -51,10 +69,7 @@ class Work:
     config: FitConfig
 
     def model(self) -> Deconvolution:
-        """Fractions follow redshift closely, however wide the range that is fitted."""
-        counts = np.diff(slice_edges(self.data["z"].values, 0.01, 100)[1])
-        data = self.data.assign(slice=("galaxy", np.repeat(np.arange(len(counts)), counts)))
-        return Deconvolution(scaled_weights(data), self.components, self.form)
+        return model_of(self.data, self.components, self.form)
 
     def posterior(self, context: TaskContext) -> xr.Dataset:
         model = self.model()

@@ -15,8 +15,10 @@ from galscale import (
     Fit,
     Fixed,
     InputError,
+    Like,
     MockRecipe,
     Plan,
+    Plot,
     Prior,
     Registry,
     Result,
@@ -26,13 +28,18 @@ from galscale import (
     TaskRunner,
     fit_model,
 )
+from galscale_plugins import references
 from galscale_plugins.analyses.mass_sigma import derived, homology, mock, paper, report, samples
 from galscale_plugins.analyses.mass_sigma.anchor import Anchor, choose_anchor
 from galscale_plugins.analyses.mass_sigma.config import MassSigmaConfig
 from galscale_plugins.analyses.mass_sigma.fits import Planner, Spec, fiducial_surveys
 from galscale_plugins.analyses.mass_sigma.prior_width import evidence_shifts
 from galscale_plugins.analyses.relation import checks
+from galscale_plugins.analyses.relation.imitation import Imitation
+from galscale_plugins.analyses.relation.mock_table import mock_name
+from galscale_plugins.analyses.relation.overlay import overlay
 from galscale_plugins.analyses.relation.surveys import by_survey
+from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.line import LINE
 from galscale_plugins.models.relation.model import Relation
 
@@ -43,6 +50,7 @@ class MassSigma(Analysis[MassSigmaConfig]):
     """The evolution of the stellar mass-velocity dispersion relation, with model comparison."""
 
     config_type = MassSigmaConfig
+    citations = (references.CANNAROZZO,)
 
     def columns(self, config: MassSigmaConfig) -> Iterable[str]:
         return list(samples.columns(config))
@@ -75,6 +83,23 @@ class MassSigma(Analysis[MassSigmaConfig]):
     def mock_recipe(self, config: MassSigmaConfig) -> Sequence[MockRecipe]:
         return mock.recipes(config.mock)
 
+    def mock_like(self, like: Like) -> MockRecipe:
+        details, data = like.fit.details, like.fit.observed_data
+        settings = like.settings("preset", "local") | {"extended": ()}
+        settings |= {name: details[name] for name in ("pivot", "z_pivot")}
+        settings |= {"models": [details["model"]]} if details["model"] in like.config.models else {}
+        if (anchored := Galaxies.of(data).anchored).any():
+            table = data["table"].values[anchored][0] if "table" in data.coords else 1
+            settings["anchor"] = mock_name(details["surveys"][table - 1])
+        elif like.config.published and not like.config.local.given and like.config.anchor != "none":
+            settings["local"] = {name: [like.truth[name], 0] for name in LINE}
+        else:
+            settings["anchor"] = "none"
+        return Imitation.of(like, y="sigma_e", surveys=details["surveys"]).recipe(settings)
+
+    def overlay(self, fits: Mapping[str, Fit]) -> Iterable[Plot]:
+        return overlay(fits)
+
     def demo_settings(self, config: MassSigmaConfig) -> Mapping[str, Any]:
         return {"pivot": paper.PIVOT, "z_pivot": paper.Z_PIVOT}
 
@@ -100,6 +125,11 @@ class _Plan(Plan):
             yield f"{name}: {len(part):,} galaxies{lost}"
         yield from (f"Fit {spec.name}. {spec.caption}" for spec in self.specs)
         yield from (f"Warning: {note}" for note in self._notes())
+
+    def primary(self, runner: TaskRunner) -> Fit:
+        first = self.specs[0]
+        needed = [spec for spec in self.specs if spec.name in (first.name, first.frozen_from)]
+        return replace(self, specs=needed, structure={})._fit_all(runner)[0][first.name]
 
     def execute(self, runner: TaskRunner) -> Findings:
         fits, structure = self._fit_all(runner)

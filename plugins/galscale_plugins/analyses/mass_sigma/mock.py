@@ -9,12 +9,11 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from galscale import Floats, LowerLimit, MockRecipe, Weight
+from galscale import Cuts, Floats, LowerLimit, MockRecipe, Weight
 from galscale_plugins.analyses.mass_sigma import paper
 from galscale_plugins.analyses.mass_sigma.config import MockConfig
 from galscale_plugins.models.relation.data import epoch_of
 from galscale_plugins.models.relation.published import draw_skew_normal
-from galscale_plugins.selections.cuts import Cuts
 
 
 @dataclass(frozen=True)
@@ -65,6 +64,7 @@ def recipes(config: MockConfig) -> list[MockRecipe]:
             survey.size,
             config.model_dump(exclude={"size_evolution"}),
             survey.name,
+            {"pivot": paper.PIVOT, "z_pivot": paper.Z_PIVOT},
         )
         for survey in _SURVEYS
     ]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,10 @@ from galscale import (
     Findings,
     Fit,
     InputError,
+    Like,
     MockRecipe,
     Plan,
+    Plot,
     Registry,
     Result,
     Sampler,
@@ -28,6 +30,7 @@ from galscale import (
     resolve_priors,
     write_catalog,
 )
+from galscale_plugins import references
 from galscale_plugins.analyses.relation import (
     captions,
     checks,
@@ -39,6 +42,8 @@ from galscale_plugins.analyses.relation import (
 )
 from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.analyses.relation.config import RelationConfig
+from galscale_plugins.analyses.relation.imitation import Imitation
+from galscale_plugins.analyses.relation.overlay import overlay
 from galscale_plugins.analyses.relation.sample import choose_pivot, select
 from galscale_plugins.analyses.relation.settings import mean_name
 from galscale_plugins.analyses.relation.sources import candidate_columns
@@ -52,6 +57,7 @@ class RelationAnalysis(Analysis[RelationConfig]):
     """A relation with intrinsic scatter. This is what `fit` runs."""
 
     config_type = RelationConfig
+    citations = (references.CANNAROZZO,)
 
     def columns(self, config: RelationConfig) -> Iterable[str]:
         return candidate_columns(config)
@@ -92,6 +98,17 @@ class RelationAnalysis(Analysis[RelationConfig]):
     def mock_recipe(self, config: RelationConfig) -> MockRecipe:
         return mock.recipe(config.mock)
 
+    def mock_like(self, like: Like) -> MockRecipe:
+        imitation = Imitation.of(like)
+        settings = like.settings("scatter_trend", "outliers", "treatment", "any_scale")
+        settings |= {} if like.config.mean == "line" else {"mean": like.config.mean}
+        if "z_pivot" in like.fit.details:
+            settings["z_pivot"] = like.fit.details["z_pivot"]
+        return imitation.recipe(settings | imitation.table.settings())
+
+    def overlay(self, fits: Mapping[str, Fit]) -> Iterable[Plot]:
+        return overlay(fits)
+
     def demo_settings(self, config: RelationConfig) -> Mapping[str, Any]:
         return {"log_y": config.mock.log_y, "pivot": config.mock.pivot}
 
@@ -123,14 +140,20 @@ class _RelationPlan(Plan):
             yield f"Prior on {name}: {prior}"
         yield from (f"Warning: {note}" for note in self.sample.notes)
 
-    def execute(self, runner: TaskRunner) -> Findings:
+    def primary(self, runner: TaskRunner) -> Fit:
         config, model = self.config, self.model
         task = partial(
             fit_model, model, self.sampler, config, sandwich=config.treatment == "parent"
         )
         posterior = runner.run({"relation": task})["relation"]
-        check = checks.predictive_check(model, posterior, TaskContext("check", config.seed).rng())
-        notes = list(self.sample.notes)
+        left_out, notes = self.sample.left_out, tuple(self.sample.notes)
+        groups = {"curve": curves.fitted_curve(model, model.draws_in(posterior))}
+        return Fit(posterior, model.data, self.caption, left_out, notes, self._details(), groups)
+
+    def execute(self, runner: TaskRunner) -> Findings:
+        config, model, fit = self.config, self.model, self.primary(runner)
+        rng, notes = TaskContext("check", config.seed).rng(), list(fit.notes)
+        check = checks.predictive_check(model, fit.posterior, rng)
         galaxies = model.galaxies
         if (
             not (galaxies.limited or model.extras)
@@ -141,13 +164,11 @@ class _RelationPlan(Plan):
                 "measured and its error is unreliable. Check the errors' units."
             )
         notes += checks.warnings(check)
-        theta, details = model.draws_in(posterior), self._details()
-        groups = {"predictive_check": check, "curve": curves.fitted_curve(model, theta)}
+        theta, groups = model.draws_in(fit.posterior), {"predictive_check": check, **fit.groups}
         if config.outliers != "none":
-            named = RelationConfig.model_validate(details["variables"])
+            named = RelationConfig.model_validate(fit.details["variables"])
             groups["galaxies"] = prediction.true_values(model, theta, named)
-        left_out = self.sample.left_out
-        fit = Fit(posterior, model.data, self.caption, left_out, tuple(notes), details, groups)
+        fit = replace(fit, notes=tuple(notes), groups=groups)
         orthogonal = derived_from(curves.orthogonal_scatter(model, theta))
         return Findings({"relation": fit}, {"scatter_orthogonal": orthogonal})
 
@@ -170,6 +191,8 @@ class _RelationPlan(Plan):
             "y_label": labels[-1],
             "variables": variables,
         }
+        if "cut" in sources:
+            details["cut"] = {"column": sources["cut"], "zero": sources["cut_zero"]}
         if self.model.extras:
             shown = {
                 k: getattr(form, k) for k in ("scatter_trend", "outliers", "predictors", "pivots")

@@ -1,7 +1,6 @@
 """The posterior-predictive check: does the fitted model make catalogues like the real one?"""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -35,7 +34,7 @@ def predictive_check(
     everyone = model.galaxies
     some = everyone[rng.permutation(len(everyone))[:_MOST_GALAXIES]]
     drawn = [_filled(model.redraw(each, some, rng), some) for each in rng.choice(theta, _REPLICAS)]
-    replicas = [_replica(some, each) for each in drawn]
+    replicas = [some.remeasured(each) for each in drawn]
     grid, pull = _eddington_pull(drawn, some)
     drift = _pull_by_redshift(replicas, drawn, grid, pull)
 
@@ -115,12 +114,6 @@ def _filled(drawn: dict[str, Floats], galaxies: Galaxies) -> dict[str, Floats]:
     own = dict(zip(galaxies.variables, [galaxies.x, *galaxies.others.T, galaxies.y], strict=True))
     own["true_x"] = galaxies.x
     return {name: np.where(np.isnan(drawn["x"]), each, drawn[name]) for name, each in own.items()}
-
-
-def _replica(galaxies: Galaxies, drawn: dict[str, Floats]) -> Galaxies:
-    x, *others, y = (drawn[name] for name in galaxies.variables)
-    stacked = np.reshape(others, (-1, len(x))).T
-    return replace(galaxies, x=x, others=stacked, y=y, censored=np.zeros(len(x)))
 
 
 def _expected(

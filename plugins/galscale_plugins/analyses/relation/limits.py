@@ -1,7 +1,6 @@
 """The cuts that a table is known to have: from the settings, its columns and its metadata."""
 
 import json
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +8,7 @@ import xarray as xr
 
 from galscale import (
     Curve,
+    Cuts,
     Flag,
     Floats,
     InputError,
@@ -17,6 +17,7 @@ from galscale import (
     UpperLimit,
     carried_terms,
     find_column,
+    measured_by,
     optional_column,
     parse_filter,
     require_column,
@@ -25,7 +26,6 @@ from galscale import (
 )
 from galscale_plugins.analyses.relation.config import RelationConfig
 from galscale_plugins.analyses.relation.sources import STANDARD_LIMITED, Sources
-from galscale_plugins.selections.cuts import Cuts
 
 Limit = LowerLimit | UpperLimit | Curve
 KINDS = {"min": LowerLimit, "max": UpperLimit}
@@ -137,7 +137,7 @@ def _check_carried(
 ) -> None:
     y = str(sources["y"])
     for term in carried:
-        on_y = _quantity(term.column) == _quantity(y)
+        on_y = measured_by(term.column) == measured_by(y)
         if not config.general and (
             on_y or (isinstance(term, Curve) and term.column == sources["x"])
         ):
@@ -151,8 +151,3 @@ def _check_carried(
                 f"{source_of(catalog)} is cut in y ({term}). Give that cut in terms of {y}, with "
                 f"--{setting.replace('_', '-')}, or remove it."
             )
-
-
-def _quantity(column: str) -> str:
-    """What a column measures: a cut on `sigma` cuts `log_sigma_e` too."""
-    return re.sub(r"^log_|(?<=sigma)_e$|(?<=re)(_major)?_(kpc|arcsec)$", "", column)

@@ -5,10 +5,9 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from galscale import Floats, LowerLimit, MockRecipe
+from galscale import Cuts, Floats, LowerLimit, MockRecipe
 from galscale_plugins.analyses.relation.config import MockConfig
 from galscale_plugins.models.relation.treatment import observe_y
-from galscale_plugins.selections.cuts import Cuts
 
 
 def _gaussian(n: int, rng: np.random.Generator) -> Floats:
@@ -34,6 +33,7 @@ def recipe(config: MockConfig) -> MockRecipe:
         selection=Cuts(LowerLimit("x", "x_min")),
         size=2000,
         truth={"intercept": config.intercept, "slope": config.slope, "scatter": config.scatter},
+        settings={"pivot": config.pivot},
     )
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import xarray as xr
 
 import galscale
-from galscale import Curve, Fit, Floats, InputError, Result, TaskContext, suggestion
-from galscale_plugins.analyses.relation import refusals
+from galscale import Fit, Floats, InputError, Result, TaskContext, suggestion
+from galscale_plugins.analyses.relation import refusals, stored
 from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.analyses.relation.config import RelationConfig
 from galscale_plugins.analyses.relation.sample import keep_loggable, renamed, take_logs
-from galscale_plugins.analyses.relation.settings import mean_name, one_or_more
+from galscale_plugins.analyses.relation.settings import one_or_more
 from galscale_plugins.analyses.relation.sources import candidate_columns, measured_sources
 from galscale_plugins.analyses.relation.surveys import with_z_pivot
 from galscale_plugins.models.relation.data import Galaxies
@@ -22,9 +22,7 @@ from galscale_plugins.models.relation.each_galaxy import (
     posterior_values,
     predicted_quantiles,
 )
-from galscale_plugins.models.relation.form import Form
 from galscale_plugins.models.relation.model import Relation
-from galscale_plugins.models.relation.steps import Selection
 
 _FAR = 30
 """New galaxies this many sd from the fitted ones are in other units."""
@@ -40,9 +38,9 @@ def table_for(
         raise InputError(f"{next(iter(settings))} describes new galaxies. Give their table too.")
     if catalog is None and "galaxies" in fit.groups:
         return _labelled(fit.groups["galaxies"], result)
-    model, config = _rebuilt(fit, mean), _config(fit.details["variables"])
+    model, config = stored.rebuilt(fit, mean, GeneralRelation), _config(fit.details["variables"])
     same = result.provenance["versions"].get("galscale") == galscale.__version__
-    theta = _draws(model, fit.posterior, same)
+    theta = stored.draws(model, fit.posterior, same)
     if catalog is None:
         table = true_values(model, theta, config)
     else:
@@ -92,36 +90,6 @@ def _chosen(result: Result, name: str | None) -> Fit:
     if not fit.converged:
         raise InputError("The fit did not converge, so its predictions could not be trusted.")
     return fit
-
-
-def _rebuilt(fit: Fit, function: Any) -> Relation:
-    stored, cuts = dict(fit.details.get("form", {})), dict(fit.details.get("selection", {}))
-    if stored.get("mean", "").startswith("function"):
-        if not callable(function) or mean_name(function).split()[1] != stored["mean"].split()[1]:
-            raise InputError(
-                f"The fit's mean is the Python function {stored['mean'].split()[1]}. Pass it "
-                "again, as in galscale.predict(run, table, mean=function)."
-            )
-        priors = {name: galscale.parse_prior(text) for name, text in fit.summary["priors"].items()}
-        stored |= {"mean": function, "priors": priors}
-    curves = {key: Curve(**cuts[key]) for key in ("x_curve", "cut_curve") if cuts.get(key)}
-    selection = Selection(tuple(cuts.get("axis", ())), cuts.get("blur", 0.0), **curves)
-    return GeneralRelation(
-        fit.observed_data, fit.details["pivot"], form=Form(**stored), selection=selection
-    )
-
-
-def _draws(model: Relation, posterior: xr.Dataset, same_version: bool) -> Floats:
-    """Coefficients of the comb of true x hold only for the comb that they were fitted with. For any
-    other they are zero, which is the outline that the data give.
-    """
-    comb = {name for name in model.nuisance if name.rpartition("_")[2].isdigit()}
-    usable = same_version and comb <= posterior.keys()
-    zero = np.zeros(posterior["scatter"].size)
-    kept = {name for name in posterior if usable or name not in comb}
-    return np.column_stack(
-        [posterior[n].values.ravel() if n in kept else zero for n in model.priors]
-    )
 
 
 def _some(theta: Floats, count: float) -> Floats:

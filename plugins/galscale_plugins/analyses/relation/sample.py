@@ -6,13 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from galscale import Sample, Weight, effective_size, numeric_sample, per_galaxy, source_of
+from galscale import Cuts, Sample, Weight, effective_size, numeric_sample, per_galaxy, source_of
 from galscale_plugins.analyses.relation import adjustments, censoring, limits, refusals, second_cut
 from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.analyses.relation.config import RelationConfig, Variable
 from galscale_plugins.analyses.relation.sources import Sources, find_sources
 from galscale_plugins.models.relation.data import epoch_of, split_normal_moments
-from galscale_plugins.selections.cuts import Cuts
 
 _WILD = 12
 """In standard deviations of the other rows."""

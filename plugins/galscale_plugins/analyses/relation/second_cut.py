@@ -143,11 +143,12 @@ def added(
             f"{cut[0].column} follows from the fitted columns to within {cut[0].blur:.2g}, so its "
             "cut is allowed for. The relation is that of galaxies on both sides of it."
         )
+    zero = 0.0 if cut[0].variable else float(cut[0].scaled(np.zeros(1), values)[0])
     axis = () if cut[0].part == "y" else tuple(cut[0].axis.round(9).tolist())
     return replace(
         sample,
         data=sample.data.assign(_limits(cut[0], bounds, kept, galaxies, values)),
-        sources=sample.sources | bounds | {"cut": cut[0].column},
+        sources=sample.sources | bounds | {"cut": cut[0].column, "cut_zero": zero},
         notes=notes,
         selection=replace(
             selection, axis=axis, blur=cut[0].blur, cut_curve=cut[0].curve(terms, values)

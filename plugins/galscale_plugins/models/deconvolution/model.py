@@ -206,16 +206,24 @@ class Deconvolution(PopulationModel):
         offsets, trends = self._odds(theta[None])
         return self.membership.chances(offsets[0, self._slices], trends[0])
 
-    def simulate(self, theta: Floats, rng: np.random.Generator) -> xr.Dataset:
-        """The new curves are Gaussian, with the widths of the old ones."""
-        rows, (means, variances, shares) = np.arange(len(self._dz)), self._magnitudes
-        k = (self.chances(theta).cumsum(axis=1)[:, :-1] < rng.random((len(rows), 1))).sum(axis=1)
+    def true_values(
+        self, theta: Floats, rows: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, Floats]:
+        """The component and the observable of new galaxies with the photometry of these rows."""
+        means, variances, shares = self._magnitudes
+        below = self.chances(theta).cumsum(axis=1)[rows, :-1]
+        k = (below < rng.random((len(rows), 1))).sum(axis=1)
         part = (rng.random(len(rows)) < shares[k, rows, 1]).astype(int)
         magnitude = rng.normal(means[k, rows, part], np.sqrt(variances[k, rows]))
         lines = self._lines(theta[None])[k, :, 0].T
-        level, slope, scatter = lines[:3] + self._dz * lines[3:]
+        level, slope, scatter = lines[:3] + self._dz[rows] * lines[3:]
         true = rng.normal(level + slope * magnitude, np.abs(scatter))
-        measured = rng.normal(10**true if self.form.log else true, self.curves.error)
+        return k, 10**true if self.form.log else true
+
+    def simulate(self, theta: Floats, rng: np.random.Generator) -> xr.Dataset:
+        """The new curves are Gaussian, with the widths of the old ones."""
+        true = self.true_values(theta, np.arange(len(self._dz)), rng)[1]
+        measured = rng.normal(true, self.curves.error)
         curves = gaussian_curves(measured, self.curves.error, self.curves.grid)
         return self.data.assign(curve=(("galaxy", "grid"), curves))
 

@@ -9,7 +9,7 @@ from galscale_plugins.models.relation import mixture_kernels
 from galscale_plugins.models.relation.data import Galaxies, split_normal_moments
 from galscale_plugins.models.relation.drift import Drift
 from galscale_plugins.models.relation.parent_choice import Thinning, choose_shape
-from galscale_plugins.models.relation.treatment import Treatment, observe_within
+from galscale_plugins.models.relation.treatment import Treatment, draw_within
 
 _TILT = 0.5
 """The prior sd of the tilt, in e-folds over one sd of x and one of the epoch."""
@@ -52,7 +52,7 @@ class CombTreatment(Treatment):
         mean = self.shape.means[component] + self.drift.rate * self.drift.age(galaxies)
         width = self.shape.width
         sd = np.hypot(width, galaxies.x_err)
-        x = observe_within(mean, sd, galaxies, rng)
+        x = draw_within(mean, sd, galaxies.x_min, galaxies.x_max, rng)
         true = rng.normal(mean + (width / sd) ** 2 * (x - mean), width * galaxies.x_err / sd)
         return true, x
 

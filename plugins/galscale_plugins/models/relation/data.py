@@ -1,7 +1,7 @@
 """The galaxies of one relation, as plain arrays."""
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import combinations, count, takewhile
 from typing import Any, Self
@@ -118,6 +118,22 @@ class Galaxies:
         unused = ["x_err_lo", "x_err_hi"] * (not self.x_is_lopsided)
         unused += ["censored"] * (not self.censored.any()) + ["cut_min", "cut_max"] * (not self.cut)
         return {name: values for name, values in found.items() if name not in unused}
+
+    def censoring(self, drawn: dict[str, Floats]) -> dict[str, Floats]:
+        """A censored galaxy keeps its limit, and is detected if its new y is inside that."""
+        if not self.censored.any():
+            return drawn
+        beyond = self.censored * (drawn["y"] - self.y) > 0
+        return drawn | {
+            "censored": self.censored * beyond,
+            "y": np.where(beyond, self.y, drawn["y"]),
+        }
+
+    def remeasured(self, drawn: Mapping[str, Floats]) -> Self:
+        """With these observed values, none of them censored unless they say so."""
+        x, *others, y = (drawn[name] for name in self.variables)
+        stacked, censored = np.reshape(others, (-1, len(x))).T, drawn.get("censored", 0 * x)
+        return replace(self, x=x, others=stacked, y=y, censored=censored)
 
     def __len__(self) -> int:
         return len(self.x)

@@ -143,7 +143,7 @@ class GeneralTreatment(CombTreatment):
             mean = np.where(stray, mean * each.follows + each.level, mean)
             sd = np.where(stray, np.sqrt(sd**2 * each.follows + each.variance), sd)
         true = np.column_stack([x, others, rng.normal(mean, sd)])
-        seen = _observed(true, noise, galaxies, rng)
+        seen = observed_values(true, noise, galaxies, rng)
         again = replace(galaxies, x=seen[:, 0], others=seen[:, 1:-1], y=seen[:, -1])
         kept = np.isfinite(mean) & (rng.random(size) < self._selection.completeness(again))
         names = galaxies.variables
@@ -169,7 +169,9 @@ class GeneralTreatment(CombTreatment):
         return self.draw_x(shape, reachable, rng)[0], -split_normal(lo, hi, rng)
 
 
-def _observed(true: Floats, on_x: Floats, galaxies: Galaxies, rng: np.random.Generator) -> Floats:
+def observed_values(
+    true: Floats, on_x: Floats, galaxies: Galaxies, rng: np.random.Generator
+) -> Floats:
     """Only Gaussian errors can be correlated, so the others are drawn on their own."""
     if galaxies.correlations.any():
         covariance = galaxies.covariance(galaxies.y_err_lo)

@@ -173,15 +173,17 @@ class Relation(PopulationModel):
         return None if cheap.treatments == self.treatments else cheap
 
     def simulate(self, theta: Floats, rng: np.random.Generator) -> xr.Dataset:
-        """A censored galaxy keeps its limit, and is detected if its new y is inside that."""
-        drawn, galaxies = self.redraw(theta, self.galaxies, rng), self.galaxies
+        drawn = self.simulated(theta, self.galaxies, rng)
+        return self.data.assign({name: ("galaxy", values) for name, values in drawn.items()})
+
+    def simulated(
+        self, theta: Floats, galaxies: Galaxies, rng: np.random.Generator
+    ) -> dict[str, Floats]:
+        """As `redraw`, but every galaxy is selected, and some are censored."""
+        drawn = self.redraw(theta, galaxies, rng)
         if np.isnan(drawn["x"]).any():
             raise InputError("With these parameters almost no galaxy passes the cuts.")
-        if galaxies.censored.any():
-            beyond = galaxies.censored * (drawn["y"] - galaxies.y) > 0
-            drawn["censored"] = galaxies.censored * beyond
-            drawn["y"] = np.where(beyond, galaxies.y, drawn["y"])
-        return self.data.assign({name: ("galaxy", values) for name, values in drawn.items()})
+        return galaxies.censoring(drawn)
 
     def redraw(
         self, theta: Floats, galaxies: Galaxies, rng: np.random.Generator

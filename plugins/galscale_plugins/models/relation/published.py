@@ -14,7 +14,7 @@ from galscale import Floats, InputError, Mask, Uniform, weighted_sd
 from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.published_kernel import skew_normal_x
 from galscale_plugins.models.relation.stand_in import gaussian_stand_in
-from galscale_plugins.models.relation.treatment import Treatment, observe_within
+from galscale_plugins.models.relation.treatment import Treatment, draw_within
 
 
 def published_treatment(galaxies: Galaxies, pivot: float) -> Treatment:
@@ -56,7 +56,7 @@ class _SkewNormal(Treatment):
     ) -> tuple[Floats, Floats]:
         skews = self._skews(shape[None])
         true = draw_skew_normal(*(skews[:3] + skews[3:] * galaxies.epoch), rng=rng)
-        return true, observe_within(true, galaxies.x_err, galaxies, rng)
+        return true, draw_within(true, galaxies.x_err, galaxies.x_min, galaxies.x_max, rng)
 
 
 class _Steady(_SkewNormal):

@@ -16,6 +16,7 @@ from scipy.special import ndtr, ndtri
 
 from galscale import Curve, Floats, Mask
 from galscale_plugins.models.relation.data import Galaxies
+from galscale_plugins.models.relation.treatment import draw_within
 
 FAR = 1e100
 """In place of infinity."""
@@ -148,6 +149,11 @@ class Selection:
             for each in (galaxies.cut_min, galaxies.cut_max)
         )
         return galaxies.values() @ self.coefficients(galaxies), low, high
+
+    def draw(self, galaxies: Galaxies, rng: np.random.Generator) -> Floats:
+        """The column that was cut, for galaxies that passed."""
+        value, low, high = self.quantity(galaxies)
+        return draw_within(value, np.full(len(value), self.blur), low, high, rng)
 
     def completeness(self, galaxies: Galaxies) -> Floats:
         """Each galaxy's chance of being in the sample, given its observed values."""

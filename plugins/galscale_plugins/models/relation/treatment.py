@@ -77,15 +77,15 @@ def observe_y(
     return np.asarray(linear - split_normal(lo, hi, rng))
 
 
-def observe_within(
-    mean: Floats, sd: Floats, galaxies: Galaxies, rng: np.random.Generator
+def draw_within(
+    mean: Floats, sd: Floats, least: Floats, most: Floats, rng: np.random.Generator
 ) -> Floats:
     """One draw from N(mean, sd) for each galaxy, truncated to its limits."""
     sd = np.maximum(sd, 1e-100)
-    low, high = (galaxies.x_min - mean) / sd, (galaxies.x_max - mean) / sd
+    low, high = (least - mean) / sd, (most - mean) / sd
     side = np.where(low > 0, -1, 1)  # the quantile function is only accurate in the lower tail
     share = rng.uniform(1e-16, 1, len(mean))
     level = np.logaddexp(
         np.log(share) + log_ndtr(side * low), np.log1p(-share) + log_ndtr(side * high)
     )
-    return np.asarray(np.clip(mean + sd * side * ndtri_exp(level), galaxies.x_min, galaxies.x_max))
+    return np.asarray(np.clip(mean + sd * side * ndtri_exp(level), least, most))

@@ -1,6 +1,7 @@
 """A selection that is just a list of limits and weights."""
 
-from galscale import SelectionFunction, Term
+from galscale.interfaces import SelectionFunction
+from galscale.selection import Term
 
 
 class Cuts(SelectionFunction):

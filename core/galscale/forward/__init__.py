@@ -1,0 +1,1 @@
+"""Forward modelling: mocks, calibration, and simulations seen as a survey would see them."""

@@ -1,0 +1,1 @@
+"""A population of galaxies, evolved by mergers and then observed and fitted."""
