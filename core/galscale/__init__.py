@@ -32,10 +32,12 @@ if TYPE_CHECKING:
     from galscale.config import PriorSetting as PriorSetting
     from galscale.config import validate as validate
     from galscale.cuts import Cuts as Cuts
+    from galscale.directory import locked as locked
     from galscale.errors import GalscaleError as GalscaleError
     from galscale.errors import InputError as InputError
     from galscale.errors import LikelihoodError as LikelihoodError
     from galscale.errors import suggestion as suggestion
+    from galscale.files import atomic as atomic
     from galscale.fitting import fit_model as fit_model
     from galscale.forward.api import calibrate as calibrate
     from galscale.forward.api import mock as mock
@@ -64,6 +66,7 @@ if TYPE_CHECKING:
     from galscale.priors import parse_prior as parse_prior
     from galscale.registry import Registry as Registry
     from galscale.registry import load_registry as load_registry
+    from galscale.reporting.page import plot_style as plot_style
     from galscale.reporting.parts import Plot as Plot
     from galscale.reporting.parts import Section as Section
     from galscale.reporting.parts import Table as Table
@@ -114,6 +117,7 @@ if TYPE_CHECKING:
     from galscale.tables.columns import source_of as source_of
     from galscale.tables.columns import text_column as text_column
     from galscale.tables.read import read_catalog as read_catalog
+    from galscale.tables.write import check_destination as check_destination
     from galscale.tables.write import write_catalog as write_catalog
     from galscale.target import Target as Target
     from galscale.target import resolve_priors as resolve_priors

@@ -12,14 +12,14 @@ from galscale.errors import InputError
 from galscale.interfaces import Reporter
 from galscale.job import Job, PathLike
 from galscale.results import Result
+from galscale.tasks import check_jobs
 
 
 def carry_out(
     job: Job, out: PathLike | None, jobs: int | None, scheduler: str | None, report: bool,
     resume: bool, overwrite: bool, progress: bool,
 ) -> Result:  # fmt: skip
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be at least 1, not {jobs}.")
+    check_jobs(jobs)
     if out is None:
         if resume:
             raise InputError("Only a run with an output directory can be resumed. Give `out`.")

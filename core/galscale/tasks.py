@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from galscale.checkpoints import Checkpoint
 from galscale.cluster import Cluster
-from galscale.errors import GalscaleError
+from galscale.errors import GalscaleError, InputError
 from galscale.files import atomic
 from galscale.progress import Advance, progress_bar, silent
 
@@ -56,6 +56,11 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
+def check_jobs(jobs: int | None) -> None:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {jobs}.")
+
+
 class TaskRunner:
     """Runs named tasks on `jobs` cores, or on the workers of a Dask `scheduler`.
 
@@ -70,6 +75,7 @@ class TaskRunner:
         bars: bool = False,
         scheduler: str | None = None,
     ) -> None:
+        check_jobs(jobs)
         self._seed, self._folder, self._bars = seed, folder, bars
         self._jobs = jobs or available_cores()
         self._pool: Any = None

@@ -70,6 +70,10 @@ def galscale_commands() -> Mapping[str, Command]:
             cli="galscale_plugins.analyses.relation.command:fit_command",
             function="galscale_plugins.analyses.relation.command:fit",
         ),
+        "photometry": Command(
+            cli="galscale_plugins.photometry.command:photometry_command",
+            function="galscale_plugins.photometry.command:photometry",
+        ),
         "predict": Command(
             cli="galscale_plugins.analyses.relation.command:predict_command",
             function="galscale_plugins.analyses.relation.command:predict",

@@ -12,6 +12,7 @@ from galscale.sample import Sample
 from galscale.surveys import matching
 from galscale.surveys.config import Join
 from galscale.surveys.mapping import mapped_columns, user_terms
+from galscale.surveys.standard import quantity_of
 from galscale.tables.values import Column
 
 
@@ -54,6 +55,10 @@ def joined(sample: Sample, join: Join) -> tuple[Sample, Mask]:
     note += f" ({matching.some_of(names)})." if len(unused) else "."
     added = matching.take_rows(table[[k for k in table if k not in ("id", "ra", "dec")]], rows)
     own = values_of(sample.catalog)
+    if "sersic_n" in added:  # a survey's flux limit is on its own magnitudes, not on a fit's
+        for name in [each for each in added if each.startswith("mag_")]:
+            if (stem := quantity_of(name)) in own and stem not in join.columns:
+                added[name.replace(stem, f"{stem}_sersic")] = added.pop(name)
     # A value from one source with an error from another would describe neither.
     stale = {key for name in added for key in own if key.startswith(f"{name}_err")} - added.keys()
     if join.keep_unmatched:

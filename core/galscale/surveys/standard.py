@@ -21,7 +21,17 @@ UNITS = {
     "ew_oii": "Angstrom",
 }
 LABELS = ("id", "survey")
-_OTHERS = (*LABELS, "z", "weight", "sersic_n", "axis_ratio", "gamma10", "dn4000", "sigma_lnl")
+_OTHERS = (
+    *LABELS,
+    "z",
+    "weight",
+    "sersic_n",
+    "sersic_corr",
+    "axis_ratio",
+    "gamma10",
+    "dn4000",
+    "sigma_lnl",
+)
 # The range of each column's median, and the largest value that any galaxy can have.
 _RANGES = {
     "log_mstar": (4, 14, 20),

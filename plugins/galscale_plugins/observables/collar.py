@@ -44,7 +44,7 @@ def enclosed(radius: Floats, n: Floats, gradient: float = 0.0) -> tuple[Floats, 
 class SersicCollar(Observable):
     """M*,10 and Gamma*,10 = 2 - dlnM/dlnR, for a circularised Sersic profile.
 
-    Any `re_kpc_err` and `sersic_n_err` are propagated, each as an independent error.
+    Any `re_kpc_err` and `sersic_n_err` are propagated, with their correlation `sersic_corr`.
     """
 
     def __init__(self, aperture_kpc: float = 10.0, ml_gradient: float = 0.0) -> None:
@@ -57,18 +57,23 @@ class SersicCollar(Observable):
         size, n = (np.where(each > 0, each, np.nan) for each in (size, n))
         radius = self.aperture_kpc / size
         share, s, bend = enclosed(radius, n, self.ml_gradient)
-        of_mass, of_slope = catalog["log_mstar_err"].values ** 2, np.zeros(len(n))
+        by_size, by_index = np.zeros((2, 2, len(n)))  # how far each error moves mass and slope
         if "re_kpc_err" in catalog:
             error = np.nan_to_num(catalog["re_kpc_err"].values) / size
-            of_mass, of_slope = of_mass + (s * error / math.log(10)) ** 2, (bend * error) ** 2
+            by_size[:] = -s * error / math.log(10), bend * error
         if "sersic_n_err" in catalog:
             steps = np.nan_to_num(catalog["sersic_n_err"].values) / _STEP
             other_share, other_s, _ = enclosed(radius, n + _STEP, self.ml_gradient)
-            of_mass = of_mass + (np.log10(other_share / share) * steps) ** 2
-            of_slope = of_slope + ((other_s - s) * steps) ** 2
+            by_index[:] = np.log10(other_share / share) * steps, (s - other_s) * steps
+        rho = (
+            np.nan_to_num(catalog["sersic_corr"].values).clip(-1, 1)
+            if "sersic_corr" in catalog
+            else 0
+        )
+        of_mass, of_slope = (by_size + rho * by_index) ** 2 + (1 - rho**2) * by_index**2
         values = (
             catalog["log_mstar"].values + np.log10(share),
-            np.sqrt(of_mass),
+            np.sqrt(of_mass + catalog["log_mstar_err"].values ** 2),
             2 - s,
             np.sqrt(of_slope),
         )

@@ -33,7 +33,7 @@ from galscale_plugins.observables.sizes import with_sizes
 _SERSIC = ("log_mstar", "log_mstar_err", "re_kpc", "sersic_n")
 _MEASURED = ("log_m10", "log_m10_err", "gamma10")
 _RADII = ("re_kpc", "re_arcsec", "re_major_kpc", "re_major_arcsec")
-_OPTIONAL = ("re_kpc_err", "sersic_n_err", "log_m10_min", "log_mstar_min", "weight")
+_OPTIONAL = ("re_kpc_err", "sersic_n_err", "sersic_corr", "log_m10_min", "log_mstar_min", "weight")
 _TYPICAL = {"log_mstar": (6, 13), "re_kpc": (0.8, 100), "sersic_n": (0.3, 12), "gamma10": (0, 2)}
 ILLUSTRATIVE_GRADIENT = -0.1
 
@@ -113,7 +113,7 @@ def _with_collar(config: CollarConfig, catalog: xr.Dataset) -> Sample:
         sizes = with_sizes(numbers)
         catalog = catalog.assign({n: sizes[n] for n in ("re_kpc", "re_kpc_err") if n in sizes})
     needed = ["z", *(_SERSIC if sersic else _MEASURED)]
-    needed += [n for n in _OPTIONAL[2:] if n in numbers and np.isfinite(numbers[n]).any()]
+    needed += [n for n in _OPTIONAL[3:] if n in numbers and np.isfinite(numbers[n]).any()]
     names = {require_column(catalog, name): name for name in needed}
     sample = numeric_sample(catalog, names)
     mass = sample.catalog[require_column(catalog, "log_mstar" if sersic else "log_m10")].values
@@ -122,7 +122,7 @@ def _with_collar(config: CollarConfig, catalog: xr.Dataset) -> Sample:
         reasons = "; ".join(f"{lost:,} {why}" for why, lost in sample.left_out.items())
         raise InputError(f"{source_of(catalog)} has no usable rows. Left out: {reasons}.")
     table, rows = sample.catalog.rename(names), sample.catalog["row"].values - 1
-    extra = {name: name for name in (*_OPTIONAL[:2], "gamma10_err", "log_mstar")}
+    extra = {name: name for name in (*_OPTIONAL[:3], "gamma10_err", "log_mstar")}
     for name, column in (extra | {"magnitude": config.magnitude}).items():
         if (
             name not in table

@@ -1,0 +1,1 @@
+"""Sersic fits to images, and the collar that follows from them."""
