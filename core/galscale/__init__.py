@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from galscale.interfaces import Sampler as Sampler
     from galscale.interfaces import SelectionFunction as SelectionFunction
     from galscale.interfaces import Survey as Survey
+    from galscale.limits import require_memory as require_memory
     from galscale.mocks import Like as Like
     from galscale.mocks import MockRecipe as MockRecipe
     from galscale.mocks import draw_mock as draw_mock
@@ -119,6 +120,7 @@ if TYPE_CHECKING:
     from galscale.tables.read import read_catalog as read_catalog
     from galscale.tables.write import check_destination as check_destination
     from galscale.tables.write import write_catalog as write_catalog
+    from galscale.tables.write import write_text as write_text
     from galscale.target import Target as Target
     from galscale.target import resolve_priors as resolve_priors
     from galscale.tasks import TaskContext as TaskContext

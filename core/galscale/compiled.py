@@ -5,6 +5,7 @@ numba's cache does not notice edits to an `inline` function in another file: del
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,9 +16,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a hot loop: cached on disk, and free of the GIL so that threads can share it."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    compiled = numba.njit(nogil=True, **_OPTIONS | options)(function)
+    with suppress(RuntimeError):  # neither the install folder nor the user's cache is writable
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:

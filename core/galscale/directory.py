@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from galscale.errors import InputError
-from galscale.files import atomic
+from galscale.files import atomic, sync
 from galscale.provenance import changes
 from galscale.storage import RESULT_FILE
 
@@ -97,13 +97,15 @@ class RunDirectory:
         self._refuse_foreign(new)
         old = self._own_files()
         self._record(old | new)
-        for name in sorted(new, key=lambda name: name != RESULT_FILE):
+        for name in new:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            with atomic(self.path / name) as scratch:
-                (staging / name).replace(scratch)
+            sync(staging / name)
+        # Whenever this is cut short, result.nc is whole, and nothing beside it is another run's.
+        for name in old - {RESULT_FILE} if supersede else ():
+            (self.path / name).unlink(missing_ok=True)
+        for name in sorted(new, key=lambda name: (name != RESULT_FILE, name == "report.html")):
+            (staging / name).replace(self.path / name)
         if supersede:
-            for name in old - new:
-                (self.path / name).unlink(missing_ok=True)
             self._record(new)
         shutil.rmtree(staging)
 

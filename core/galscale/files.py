@@ -6,14 +6,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def sync(path: Path) -> None:
+    with path.open("r+b") as written:
+        os.fsync(written.fileno())
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A scratch name, with the same suffix, that becomes `path` if the block succeeds."""
     scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
         yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
+        sync(scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ import xarray as xr
 from galscale.arrays import Floats, resample, weighted_quantiles, weighted_sd
 from galscale.config import FitConfig
 from galscale.interfaces import PopulationModel, Sampler
+from galscale.limits import require_memory
 from galscale.sampling import Draws, Goal
 from galscale.target import Target
 from galscale.tasks import TaskContext
@@ -32,6 +33,8 @@ def fit_model(
     With `sandwich`, a fit with uneven weights gets errors that allow for them.
     """
     target = Target(model, config.priors, context.threads)
+    needed = 50 * target.dimension * min(config.max_calls, 2 * config.ess)
+    require_memory(needed, f"ess = {config.ess:,}", "Lower it")
     draws = sampler.sample(target, Goal(config.ess, config.max_calls), context)
     if draws.log_evidence is not None:
         value, error = draws.log_evidence

@@ -14,6 +14,7 @@ from galscale.config import merged, read_settings, validate
 from galscale.errors import InputError
 from galscale.forward.sources import FromSettings, mock_rng
 from galscale.interfaces import Analysis, Plan, Reporter
+from galscale.limits import MOST_GALAXIES, require_memory
 from galscale.mocks import is_mock
 from galscale.provenance import record
 from galscale.registry import Registry
@@ -106,6 +107,7 @@ def prepare(
             sources = [FromSettings(name, analysis, config, {}).draw(None, mock_rng(config))]
         config = validate(analysis.config_type, merged(shown, settings))
     catalogs = [read(each, analysis.columns(config), registry) for each in sources]
+    _check_size(catalogs)
     notes = [
         *(note for each in catalogs for note in each.attrs["notes"]),
         *shared_galaxies(catalogs),
@@ -116,6 +118,16 @@ def prepare(
     provenance = record(name, config, catalogs, plan.files, notes, registry)
     provenance["citations"] = gathered(registry, catalogs)
     return Job(name, analysis, plan, provenance, [*files, *plan.files], config)
+
+
+def _check_size(catalogs: Sequence[xr.Dataset]) -> None:
+    count, remedy = sum(each.sizes.get("galaxy", 0) for each in catalogs), "Cut or split the table"
+    if count > MOST_GALAXIES:
+        raise InputError(
+            f"{count:,} galaxies are more than the {MOST_GALAXIES:,} allowed. {remedy}."
+        )
+    needed = 350 * count + 2 * sum(each.nbytes for each in catalogs)
+    require_memory(needed, f"A fit of {count:,} galaxies", remedy)
 
 
 def _recorded(source: Any) -> str | dict[str, Any] | None:

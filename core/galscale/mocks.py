@@ -10,6 +10,7 @@ import xarray as xr
 from galscale.config import FitConfig
 from galscale.errors import InputError
 from galscale.interfaces import SelectionFunction
+from galscale.limits import MOST_GALAXIES, require_memory
 from galscale.results import Fit
 from galscale.sample import Sample
 from galscale.selection import Curve, Weight, carried_terms, terms_to_json
@@ -17,7 +18,6 @@ from galscale.tables.columns import find_column
 
 _LARGEST_BATCH = 2_000_000
 _RAREST_SELECTION = 1e-4
-_MOST_GALAXIES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,9 @@ def is_mock(catalog: xr.Dataset) -> bool:
 
 def shares(recipes: Sequence[MockRecipe], n: int | None) -> list[int]:
     """`n` galaxies, shared out in proportion to the recipes' own sizes."""
-    if n is not None and not 1 <= n <= _MOST_GALAXIES:
+    if n is not None and not 1 <= n <= MOST_GALAXIES:
         raise InputError(
-            f"A mock needs at least one galaxy, and at most {_MOST_GALAXIES:,}, not {n:,}."
+            f"A mock needs at least one galaxy, and at most {MOST_GALAXIES:,}, not {n:,}."
         )
     ends = np.cumsum([0, *(recipe.size for recipe in recipes)])
     return list(np.diff(ends * (n or ends[-1]) // ends[-1]).tolist())
@@ -102,12 +102,16 @@ def draw_surveys(
 
 def draw_mock(recipe: MockRecipe, n: int, rng: np.random.Generator) -> xr.Dataset:
     """Exactly `n` galaxies that pass the selection, labelled as a mock."""
-    batches, drawn, kept = [], 0, 0
+    batches: list[xr.Dataset] = []
+    drawn = kept = 0
     while kept < n:
         size = min(int(1.2 * (n - kept) * (drawn + 1) / (kept + 1)) + 100, _LARGEST_BATCH)
         batch = recipe.population(size, rng)
         if recipe.noise:
             batch = select(Sample(recipe.noise(batch, rng)), recipe.selection, rng).catalog
+        if not batches and (count := batch.sizes["galaxy"]):
+            each = 2 * batch.nbytes / count + 200
+            require_memory(n * each, f"A mock of {n:,} galaxies", "Ask for fewer")
         batches.append(batch)
         drawn, kept = drawn + size, kept + batches[-1].sizes["galaxy"]
         if drawn > _LARGEST_BATCH and kept < _RAREST_SELECTION * drawn:

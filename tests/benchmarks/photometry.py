@@ -2,7 +2,7 @@
 
 python tests/benchmarks/photometry.py accuracy [GALAXIES]   for each n from 1 to 8
 python tests/benchmarks/photometry.py speed PYTHON [GALAXIES]
-    on one core, beside the peers; PYTHON has pysersic, petrofit and galsim installed
+    on one core, beside the peers; PYTHON has pysersic, petrofit (0.6 needs Python 3.12) and galsim
 """
 
 import json
@@ -27,7 +27,7 @@ def scored(name, misses, errors):
     return f"{name} {mean} (rms {misses.std():.4f}, {one:.0%} within 1 sd, {two:.0%} within 2)"
 
 
-def accuracy(count=60):
+def accuracy(count=100):
     for n in (1, 2, 4, 6, 8):
         with tempfile.TemporaryDirectory() as folder:
             rows, truth = images.sample(Path(folder), [n] * int(count), seed=n)
@@ -49,7 +49,7 @@ def speed(python, count=8):
         for peer in ("petrofit", "galsim", "pysersic"):
             script = Path(__file__).with_name("peer_photometry.py")
             done = subprocess.run(
-                [python, script, peer, json.dumps(rows)], stdout=subprocess.PIPE, check=True
+                [python, script, peer, json.dumps(rows)], capture_output=True, check=True
             )
             seconds, *fits = np.transpose(json.loads(done.stdout.splitlines()[-1]))
             light, slope = np.transpose([images.collar(*each) for each in zip(*fits, strict=True)])

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 import galscale
-from galscale import InputError, api, storage
+from galscale import InputError, publishing, storage
 from galscale.directory import locked
 
 
@@ -96,7 +96,7 @@ def test_a_run_that_fails_leaves_the_old_result_and_can_be_finished(fit, monkeyp
     def full_disk(*arguments):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(api, "_write_report", full_disk)
+    monkeypatch.setattr(publishing, "write_report", full_disk)
     with pytest.raises(InputError, match="No space left"):
         fit(seed=1, overwrite=True, report=True)
     assert contents(folder) == before

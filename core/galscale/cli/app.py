@@ -71,5 +71,8 @@ def main() -> None:
     except GalscaleError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT)
+    except MemoryError:
+        typer.echo("Error: memory ran out. Use a smaller input, or fewer --jobs.", err=True)
+        sys.exit(BAD_INPUT)
     finally:
         gc.freeze()  # and as much again on the way out

@@ -41,7 +41,8 @@ def mock(
         typer.echo(f"  {file}")
     if like:
         truth = ", ".join(f"{name} = {value:.5g}" for name, value in made.attrs["truth"].items())
-        words = ["galscale", "run", analysis, "--catalog", str(out)]
+        plugins = [f"--plugin={each}" for each in galscale.load_registry().files]
+        words = ["galscale", *plugins, "run", analysis, "--catalog", str(out)]
         words += [word for each in _assigned(made.attrs["settings"]) for word in ("--set", each)]
         typer.echo(f"Its truth is a draw from the posterior: {truth}.\nFit it with:")
         typer.echo(f"  {shlex.join(words)}")

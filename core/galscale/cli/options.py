@@ -38,7 +38,9 @@ Scheduler = Annotated[
 ]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Skip the report and figures.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier galscale output.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the --out file, or galscale's files in DIR.")
+]
 
 
 def option(metavar: str, text: str, default: str | bool = False) -> Any:

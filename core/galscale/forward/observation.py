@@ -46,7 +46,8 @@ class Observation(Plan):
         yield (
             f"{len(self.seen):,} simulated galaxies were given a real survey's errors, passed its "
             f"selection, and were fitted by {self.name} as the real ones were. Each difference is "
-            f"simulated less real.{f' Left out: {lost}.' * bool(lost)}"
+            f"simulated less real.{f' Left out: {lost}.' * bool(lost)} "
+            f"The real fit is: {self.real.caption}"
         )
 
     def execute(self, runner: TaskRunner) -> Findings:

@@ -76,7 +76,10 @@ class Calibration(Plan):
         tasks = {f"mock {i}": partial(one.run, each) for i, each in enumerate(truths, 1)}
         # A mistake in the settings would otherwise be made in every round.
         one.prepare(source, TaskContext("mock 1", self.seed))
-        return verdict.findings(list(runner.run(tasks).values()), real, " ".join(self.describe()))
+        caption = " ".join(
+            [*self.describe(), *([f"The real fit is: {real.caption}"] if real else [])]
+        )
+        return verdict.findings(list(runner.run(tasks).values()), real, caption)
 
 
 @dataclass(frozen=True)

@@ -96,8 +96,10 @@ def _save_plot(plot: Plot, folder: Path) -> str:
     """Write the PDF and the PNG, and return the PNG in base64."""
     folder.mkdir(exist_ok=True)
     png = folder / f"{plot.name}.png"
+    if engine := plot.figure.get_layout_engine():
+        engine.execute(plot.figure)
+        plot.figure.set_layout_engine(None)  # or each save would draw the figure twice
     plot.figure.savefig(png, dpi=150)
-    plot.figure.set_layout_engine("none")  # the first save has settled the layout
     plot.figure.savefig(folder / f"{plot.name}.pdf", dpi=200, metadata={"CreationDate": None})
     return base64.b64encode(png.read_bytes()).decode()
 

@@ -108,6 +108,10 @@ def _factor(name: str, rule: ColumnRule) -> float:
     """What takes the linear quantity from the rule's unit and h to the standard ones."""
     quantity = quantity_of(name)
     power = {"solMass": 2, "kpc": 1}.get(UNITS.get(quantity, ""), 0)
+    if rule.h != LITTLE_H and not is_standard(name):
+        raise InputError(
+            f"columns.{name}: how h enters is known only for the standard columns. Use scale."
+        )
     factor = (rule.h / LITTLE_H) ** power
     if rule.unit is None:
         return factor

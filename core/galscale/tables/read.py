@@ -12,6 +12,7 @@ import xarray as xr
 from astropy.table import Table
 
 from galscale.errors import InputError
+from galscale.limits import require_memory
 from galscale.selection import carried_terms
 from galscale.tables import binary
 from galscale.tables.text import EVERY_COLUMN, read_text
@@ -88,6 +89,7 @@ def _from_file(path: Path, wanted: binary.Wanted, is_text: binary.Wanted) -> Tab
         return xr.load_dataset(path, engine="h5netcdf")
     if suffix in _READERS:
         return _READERS[suffix](path, wanted)
+    require_memory(8 * path.stat().st_size, "reading it as text", "Convert it to FITS or Parquet")
     with (gzip.open if zipped else open)(path, "rt", encoding="utf-8-sig") as file:
         return read_text(file.read(), wanted, is_text)
 

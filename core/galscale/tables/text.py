@@ -8,7 +8,9 @@ from astropy.io import ascii as astropy_ascii
 from astropy.table import Table
 
 from galscale.errors import InputError
+from galscale.tables.formulas import each_of, unescaped
 from galscale.tables.layout import find_layout, layout_of_words, split_line
+from galscale.tables.values import plain
 
 EVERY_COLUMN = "*"
 
@@ -20,6 +22,7 @@ def read_text(text: str, wanted: Callable[[str], bool], is_text: Callable[[str],
     if "Byte-by-byte Description" in text[:20_000] and not text.startswith("#"):
         return Table.read(text.splitlines(), format="ascii.cds")
     delimiter, names, rows = (layout_of_words if is_text(EVERY_COLUMN) else find_layout)(text)
+    names = list(map(unescaped, names))
     keys = [f"c{i}" for i in range(len(names))]
     chosen = {key: name for key, name in zip(keys, names, strict=True) if name and wanted(name)}
     if twice := [name for name, count in Counter(chosen.values()).items() if count > 1]:
@@ -28,6 +31,8 @@ def read_text(text: str, wanted: Callable[[str], bool], is_text: Callable[[str],
     primer = delimiter.join("_" if is_text(name) else "0" for name in names)
     table = _parse([delimiter.join(keys), primer, *rows], delimiter, list(chosen) or keys[:1])[1:]
     result = Table({name: table[key] for key, name in chosen.items()}, copy=False)
+    for name in [each.name for each in result.itercols() if each.dtype.kind == "U"]:
+        result[name] = each_of(plain(result[name]), unescaped)
     result.meta.update(columns=names, decimal_comma=delimiter == ";")
     return result
 

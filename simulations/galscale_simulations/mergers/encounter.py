@@ -5,12 +5,14 @@ import math
 import numpy as np
 import xarray as xr
 
-from galscale import InputError, TaskContext
+from galscale import InputError, TaskContext, require_memory
 from galscale_simulations.mergers.design import SimulateConfig
 from galscale_simulations.mergers.equilibrium import Halo, Model
 
 _HALO_SOFTENING = 3.0
 """Over the stars'. The halo is smooth in the centre, where its graininess would heat them."""
+_BYTES = 4000
+"""For each star, with its share of the halo."""
 _CORE = 60
 """The stars by which each galaxy is followed."""
 
@@ -62,6 +64,8 @@ def set_up(config: SimulateConfig, context: TaskContext) -> xr.Dataset:
     if (count := round(math.sqrt(config.xi) * config.star_count)) < _CORE:
         needed = math.ceil(_CORE / math.sqrt(config.xi))
         raise InputError(f"The satellite would have {count} stars. Set stars to {needed} or more.")
+    stars = config.star_count
+    require_memory(_BYTES * (stars + count), f"A galaxy of {stars:,} stars", "Lower stars")
     softening, size = config.star_softening, config.size_ratio
     main = _galaxy(config.halo.halo, 1, 1, config.star_count, softening, context.rng("main"))
     halo, rng = config.satellite_halo.halo, context.rng("satellite")

@@ -3,10 +3,11 @@
 A list has a row for each of X, Y, Z, MASS and SOFT, with positions counted from a node's centre.
 """
 
-import numba
+from functools import partial
+
 import numpy as np
 
-from galscale import Floats, inline
+from galscale import Floats, inline, kernel
 from galscale_simulations.nbody.tree import MASS, SOFT, X, Y, Z
 
 LANES = 32
@@ -14,7 +15,7 @@ TERMS = 24
 """Of an expansion: the potential, the acceleration, its first and second derivatives, and then the
 tide and its gradient. The tide is the sum of m / r^3: the local orbital frequency, squared."""
 
-_summing = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_summing = partial(kernel, fastmath=True)
 
 
 @inline
@@ -27,7 +28,7 @@ def _filled(sources: Floats, size: int) -> int:
     return size
 
 
-@_summing  # type: ignore[untyped-decorator]
+@_summing
 def pull(sources: Floats, size: int, targets: Floats, rows: np.ndarray, out: Floats) -> None:
     """Add the acceleration, potential and tide at each target to its row of `out`."""
     xs, ys, zs, masses, softs = sources[X], sources[Y], sources[Z], sources[MASS], sources[SOFT]
@@ -47,7 +48,7 @@ def pull(sources: Floats, size: int, targets: Floats, rows: np.ndarray, out: Flo
             out[rows[i], column] += value
 
 
-@_summing  # type: ignore[untyped-decorator]
+@_summing
 def expand(sources: Floats, size: int, soft: np.float32, terms: Floats) -> None:
     """Add distant sources to a node's expansion."""
     xs, ys, zs, masses, softs = sources[X], sources[Y], sources[Z], sources[MASS], sources[SOFT]

@@ -114,6 +114,8 @@ class _Plan(Plan):
             "`mean`, each takes the average shift; in `discrete`, a whole number of mergers. Each "
             "zeta and eta is per unit of log10(1 + z), and its sd is that of the sample alone."
         )
+        pivots = {RELATIONS[name][0]: each.pivot for name, each in self.seen.items()}
+        yield f"Intercepts hold at {' and '.join(f'{k} = {v:g}' for k, v in pivots.items())}."
         yield from (f"Left out: {n:,} {why}." for why, n in self.sample.left_out.items())
 
     def execute(self, runner: galscale.TaskRunner) -> Findings:

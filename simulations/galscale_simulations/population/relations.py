@@ -39,7 +39,14 @@ class Seen:
     def posterior(self, state: int, seed: int, context: TaskContext) -> xr.Dataset:
         errors = dict(zip(("x_err", "y_err"), self.errors.tolist(), strict=True))
         uncut = dict.fromkeys(("x_max", "y_min", "y_max"), "none")
-        settings = {"x_min": self.limit, "pivot": self.pivot, "seed": seed, **errors, **uncut}
+        settings = {
+            "x_min": self.limit,
+            "pivot": self.pivot,
+            "seed": seed,
+            "ess": 1000,
+            **errors,
+            **uncut,
+        }
         table = self.table(state)
         return galscale.run(
             "relation", settings, catalog=table, jobs=1, progress=False

@@ -85,6 +85,19 @@ def test_from_downloads_to_a_result_and_on_to_its_mocks(analysis, tmp_path):
     assert_recovers(galscale.observe(truth, real, **QUICK), recipe["truth"])
 
 
+def test_what_would_fake_a_difference_is_refused():
+    mock = galscale.mock("mass-sigma")
+    distant = mock.isel(galaxy=mock["survey"].values == "mock-legac")
+    real = galscale.run(
+        "mass-sigma", catalog=distant, local={"paper": True}, **OWN["mass-sigma"], **QUICK
+    )
+    with pytest.raises(InputError, match="would pass for evolution"):
+        galscale.observe(mock, real)
+    local = galscale.fit(mock, x="log_mstar", y="sigma_e", log_y=True, **QUICK)
+    with pytest.raises(InputError, match="the real fit has no redshifts"):
+        galscale.observe(mock, local)
+
+
 def test_a_simulation_is_observed_and_set_against_the_real_fit(cli, tmp_path):
     table = galscale.mock("relation", n=600, mock={"x_err": 0.2, "x_min": 11.3})
     galscale.fit(table, pivot=11.5, out=tmp_path / "real", report=False, **QUICK)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import xarray as xr
 
@@ -95,13 +95,21 @@ class MassSigma(Analysis[MassSigmaConfig]):
             settings["local"] = {name: [like.truth[name], 0] for name in LINE}
         else:
             settings["anchor"] = "none"
-        return Imitation.of(like, y="sigma_e", surveys=details["surveys"]).recipe(settings)
+        recipe = Imitation.of(like, y="sigma_e", surveys=details["surveys"]).recipe(settings)
+        return replace(recipe, observe=_refuse_to_observe) if "local" in settings else recipe
 
     def overlay(self, fits: Mapping[str, Fit]) -> Iterable[Plot]:
         return overlay(fits)
 
     def demo_settings(self, config: MassSigmaConfig) -> Mapping[str, Any]:
         return {"pivot": paper.PIVOT, "z_pivot": paper.Z_PIVOT}
+
+
+def _refuse_to_observe(*_: object) -> NoReturn:
+    raise InputError(
+        "That fit holds its local relation to the real one, so any offset of the simulation would "
+        "pass for evolution. Give a run with the default preset and an anchor survey."
+    )
 
 
 @dataclass(frozen=True)

@@ -182,7 +182,7 @@ def predict_command(
     columns = cli.settings_from(None, x=x, x_err=x_err, corr=corr, z=z)
     table = predict(directory, file, fit=fit, out=out, overwrite=overwrite, **columns)
     if out is None:
-        table.to_dataframe().to_csv(sys.stdout, index=False, float_format="%.6g")
+        galscale.write_text(table, sys.stdout)
     else:
         typer.echo(f"Wrote {table.sizes['galaxy']:,} galaxies to {out}")
     if "extrapolated" in table:

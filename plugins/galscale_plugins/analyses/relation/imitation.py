@@ -101,7 +101,9 @@ class Imitation:
 
     def observe(self, table: Sample, rng: np.random.Generator) -> Sample:
         naming = self.table.names, self.table.logged
-        table = lending.true_columns(table, *naming, self.model.galaxies.values())
+        table = lending.true_columns(
+            table, *naming, self.model.galaxies.values(), self.table.z or "z"
+        )
         if not len(table := lending.with_lenders(table, self.model.data, rng)):
             return table
         true, rows, z = (table.catalog[name].values for name in ("true", "lender", "z"))

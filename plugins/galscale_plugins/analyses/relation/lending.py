@@ -24,7 +24,7 @@ _Z_REACH = 0.06
 
 
 def true_columns(
-    table: Sample, names: Sequence[str], logged: Sequence[bool], real: Floats
+    table: Sample, names: Sequence[str], logged: Sequence[bool], real: Floats, z_name: str
 ) -> Sample:
     """The usable rows, with any `z`, and with `true` on the scale of the `real` values."""
     catalog, columns, takes_log = table.catalog, [], []
@@ -45,12 +45,15 @@ def true_columns(
     for index in np.flatnonzero(
         ((true > low) & (true < high)).sum(axis=0) < 0.01 * len(true)
     ).tolist():
+        middle = np.median(real[:, index])
         raise InputError(
             f"{source_of(catalog)}: {columns[index]} is typically "
-            f"{float(sample.catalog[columns[index]].median()):.4g}, far from the real galaxies. "
-            f'Map its units, as in columns.{names[index]} = {{column = "NAME", log = true}}.'
+            f"{float(sample.catalog[columns[index]].median()):.4g}, far from the real galaxies' "
+            f"{10**middle if takes_log[index] else middle:.4g}. Convert it in the setting "
+            f"columns.{names[index]}, with scale, log or power_of_ten."
         )
-    z = optional_column(catalog, "z")[np.searchsorted(catalog["row"], sample.catalog["row"])]
+    z = optional_column(catalog, find_column(catalog, z_name) or "z")
+    z = z[np.searchsorted(catalog["row"], sample.catalog["row"])]
     found = xr.Dataset({"true": (("galaxy", "variable"), true), "z": ("galaxy", z)})
     return replace(sample, catalog=found)
 
@@ -58,12 +61,18 @@ def true_columns(
 def with_lenders(table: Sample, real: xr.Dataset, rng: np.random.Generator) -> Sample:
     """With the row of each galaxy's `lender`: one of the nearest tenth of a survey in redshift."""
     count, z = real.sizes["galaxy"], table.catalog["z"].values
+    known = z[z >= 0]
+    if "z" not in real and len(known) and np.ptp(np.log10(1 + known)) > 2 * _Z_REACH:
+        raise InputError(
+            f"The table spans z = {known.min():g} to {known.max():g}, but the real fit has no "
+            'redshifts. Choose those of its survey, as in --set where="z < 0.2".'
+        )
     if "z" not in real or not np.isfinite(z).any():
         rows = rng.integers(count, size=len(table))
         if "z" not in real:
             return table.assign(lender=rows)
         return table.assign(lender=rows, z=real["z"].values[rows]).noted(
-            "The table has no column z, so its galaxies were given the survey's redshifts, and "
+            "The table has no redshifts, so its galaxies were given the survey's redshifts, and "
             "their relation does not evolve."
         )
     order = np.argsort(theirs := real["z"].values)

@@ -142,7 +142,7 @@ class MockTable:
         else:
             yield from ((name, seen.y), (f"{name}_err", seen.y_err_lo))
         if real.censored.any():
-            yield f"l_{name}", np.array(["=", ">", "<"])[seen.censored.astype(int)]
+            yield f"l_{name}", np.array(["", ">", "<"])[seen.censored.astype(int)]
 
     def _limit(self, column: str, part: str, seen: Galaxies) -> Floats:
         """A table with no such limit gets one that is out of reach."""

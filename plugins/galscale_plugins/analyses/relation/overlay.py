@@ -28,7 +28,8 @@ def overlay(fits: Mapping[str, Fit]) -> Iterator[Plot]:
             galaxies.x[some], y[some], 5, colour, alpha=0.25, linewidths=0, rasterized=True
         )
         axes.fill_between(curve["x"], low, high, color=colour, alpha=0.4, linewidth=0, zorder=3)
-        axes.plot(curve["x"], middle, color=colour, label=name, zorder=4)
+        label = name + (f", z = {fit.details['z_pivot']:g}" if "z_pivot" in fit.details else "")
+        axes.plot(curve["x"], middle, color=colour, label=label, zorder=4)
         edges = middle + np.array([[-1], [1]]) * curve["scatter"].values
         axes.plot(curve["x"], edges.T, "--", color=colour, linewidth=1, zorder=4)
         axes.set(xlabel=fit.details["x_label"], ylabel=fit.details["y_label"])

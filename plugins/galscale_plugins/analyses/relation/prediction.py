@@ -132,7 +132,7 @@ def _predictions(
     new = Galaxies.of(sample.data.assign(y=0 * sample.data["x"]))
     outside = _outside(model.galaxies, new, sample, galscale.source_of(catalog))
     low, middle, high = predicted_quantiles(
-        model, _some(theta, np.clip(1e7 / len(new), 128, 2048)), new
+        model, _some(theta, np.clip(1e6 / len(new), 64, 2048)), new
     ).T
     size, rows, y = catalog.sizes["galaxy"], usable.catalog["row"].values - 1, _names(config)[-1]
     table = xr.Dataset({"row": ("galaxy", np.arange(1, size + 1))})

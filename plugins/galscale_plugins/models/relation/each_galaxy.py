@@ -1,12 +1,14 @@
 """What a fitted relation says of each galaxy: its true values, or the y that it should have."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
 
-from galscale import Floats
+from galscale import Floats, available_cores
 from galscale_plugins.models.relation.atoms import Population
 from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.densities import add_densities
@@ -89,8 +91,10 @@ def predicted_quantiles(model: Relation, theta: Floats, new: Galaxies) -> Floats
         some = new[members]
         tangents = Tangents.of(model.form, model.pivot, treatment.atoms, some)
         population = treatment.population(line, shape, tangents)
-        for data, rows in _chunks(_unseen(treatment, some), members):
-            quantiles[rows] = _quantiles(data, population, offsets)
+        chunks = [data for data, _ in _chunks(_unseen(treatment, some), members)]
+        with ThreadPoolExecutor(available_cores()) as pool:
+            found = pool.map(partial(_quantiles, population=population, offsets=offsets), chunks)
+            quantiles[members] = np.concatenate(list(found))
     return quantiles
 
 
