@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from galscale.errors import LikelihoodError as LikelihoodError
     from galscale.errors import suggestion as suggestion
     from galscale.files import atomic as atomic
+    from galscale.files import through_memory as through_memory
     from galscale.fitting import fit_model as fit_model
     from galscale.forward.api import calibrate as calibrate
     from galscale.forward.api import mock as mock

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 
 
@@ -21,3 +22,10 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def through_memory(path: Path) -> Iterator[BytesIO]:
+    """A buffer that then goes to `path`. HDF5 crashes if the disk fills while it is writing."""
+    yield (buffer := BytesIO())
+    path.write_bytes(buffer.getbuffer())

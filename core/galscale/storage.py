@@ -7,6 +7,7 @@ from pathlib import Path
 import xarray as xr
 
 from galscale.errors import InputError
+from galscale.files import through_memory
 from galscale.results import Fit, Result
 from galscale.tables.write import with_packed_text
 
@@ -47,7 +48,8 @@ def save(result: Result, path: Path) -> None:
     root = xr.Dataset(
         attrs={"format_version": FORMAT_VERSION, "analysis": result.analysis, **attrs}
     )
-    xr.DataTree.from_dict({"/": root, **groups}).to_netcdf(path, engine="h5netcdf")
+    with through_memory(path) as file:
+        xr.DataTree.from_dict({"/": root, **groups}).to_netcdf(file, engine="h5netcdf")
 
 
 def load(source: str | os.PathLike[str]) -> Result:

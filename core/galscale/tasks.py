@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from galscale.checkpoints import Checkpoint
 from galscale.cluster import Cluster
 from galscale.errors import GalscaleError, InputError
-from galscale.files import atomic
+from galscale.files import atomic, through_memory
 from galscale.progress import Advance, progress_bar, silent
 
 
@@ -163,8 +163,8 @@ def _perform(
 
 def _kept(result: xr.Dataset, stem: Path | None) -> xr.Dataset:
     if stem is not None:
-        with atomic(stem.with_suffix(".nc")) as scratch:
-            result.to_netcdf(scratch, engine="h5netcdf")
+        with atomic(stem.with_suffix(".nc")) as scratch, through_memory(scratch) as file:
+            result.to_netcdf(file, engine="h5netcdf")
     return result
 
 

@@ -11,7 +11,7 @@ import xarray as xr
 from astropy.table import Table
 
 from galscale.errors import InputError
-from galscale.files import atomic
+from galscale.files import atomic, through_memory
 from galscale.tables.formulas import each_of, escaped
 
 _ROWS = 50_000
@@ -61,7 +61,8 @@ def write_catalog(
             if kind == "netcdf":
                 kept = {key: catalog.attrs[key] for key in catalog.attrs.keys() & {"selection"}}
                 bare = catalog.drop_attrs(deep=False).assign_attrs(kept)
-                with_packed_text(bare).to_netcdf(scratch, engine="h5netcdf")
+                with through_memory(scratch) as buffer:
+                    with_packed_text(bare).to_netcdf(buffer, engine="h5netcdf")
             elif kind == "fits" or any(each.ndim > 1 for each in table.itercols()):
                 table.write(scratch, format=kind)
             else:

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import xarray as xr
 
+from galscale import through_memory
 from galscale_simulations.mergers.changes import G_KPC
 from galscale_simulations.mergers.equilibrium import HALF_LIGHT
 from galscale_simulations.snapshots.gadget_hdf5 import CGS
@@ -65,7 +66,7 @@ def write(
         "Unit current in cgs (U_I)": 1.0,
         "Unit temperature in cgs (U_T)": 1.0,
     }
-    with h5py.File(path, "w") as file:
+    with through_memory(path) as buffer, h5py.File(buffer, "w") as file:
         file.create_group("Header").attrs.update(header | stated)
         file.create_group("Units").attrs.update(
             stated | {"UnitTime_in_s": cgs[0] / cgs[2]} | for_swift

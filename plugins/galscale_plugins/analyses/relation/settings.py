@@ -71,7 +71,10 @@ def _points(given: Any) -> tuple[tuple[float, float], ...]:
     elif isinstance(given, str) or hasattr(given, "__fspath__"):
         points = _read_points(given)
     else:
-        points = np.array(given, float)
+        try:
+            points = np.array(given, float)
+        except (TypeError, ValueError):
+            points = np.empty(0)
     if points.ndim != 2 or points.shape[1] != 2 or len(points) < 2 or not np.isfinite(points).all():
         raise ValueError("a curve needs two or more pairs of numbers: a value and a fraction")
     points = points[np.argsort(points[:, 0])]
