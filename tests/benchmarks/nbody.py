@@ -80,9 +80,9 @@ def merger(stars=STARS):
     ours = time.perf_counter() - begun
     print(f"galscale: {start.sizes['particle']:,} particles, {ours:.0f} s, {end}", flush=True)
     for steps in (16, 24, 32, 48, 64, 96, 128):
-        begun = time.perf_counter()
+        begun = time.process_time()  # falcON has one thread
         error, done = shared_step(start, LEG / steps, end["time"], end["energy_error"])
-        seconds = (time.perf_counter() - begun) / done
+        seconds = (time.process_time() - begun) / done
         print(
             f"falcON, step {LEG / steps:.3f}: error {error:.2%} after {done:.0%} of the run; "
             f"{seconds:.0f} s for all of it, or {seconds / ours:.1f} times as long",
