@@ -1,7 +1,9 @@
 """The one mock loop: population, then noise, then selection."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,9 @@ from galscale.results import Fit
 from galscale.sample import Sample
 from galscale.selection import Curve, Weight, carried_terms, terms_to_json
 from galscale.tables.columns import find_column
+from galscale.tasks import available_cores
 
-_LARGEST_BATCH = 2_000_000
+_LARGEST_BATCH, _MOST_BATCHES, _PATIENCE = 100_000, 16, 2_000_000
 _RAREST_SELECTION = 1e-4
 
 
@@ -105,21 +108,33 @@ def draw_mock(recipe: MockRecipe, n: int, rng: np.random.Generator) -> xr.Datase
     batches: list[xr.Dataset] = []
     drawn = kept = 0
     while kept < n:
-        size = min(int(1.2 * (n - kept) * (drawn + 1) / (kept + 1)) + 100, _LARGEST_BATCH)
-        batch = recipe.population(size, rng)
-        if recipe.noise:
-            batch = select(Sample(recipe.noise(batch, rng)), recipe.selection, rng).catalog
-        if not batches and (count := batch.sizes["galaxy"]):
-            each = 2 * batch.nbytes / count + 200
-            require_memory(n * each, f"A mock of {n:,} galaxies", "Ask for fewer")
-        batches.append(batch)
-        drawn, kept = drawn + size, kept + batches[-1].sizes["galaxy"]
-        if drawn > _LARGEST_BATCH and kept < _RAREST_SELECTION * drawn:
+        wanted = (
+            int((1.05 if drawn >= _LARGEST_BATCH else 1.2) * (n - kept) * (drawn + 1) / (kept + 1))
+            + 100
+        )
+        size, count = min(wanted, _LARGEST_BATCH), min(wanted // _LARGEST_BATCH, _MOST_BATCHES)
+        if batches and count > 1:
+            with ThreadPoolExecutor(available_cores()) as pool:
+                new = list(pool.map(partial(_batch, recipe, size), rng.spawn(count)))
+        else:
+            new = [_batch(recipe, size, rng)]
+        batches += new
+        drawn, kept = drawn + size * len(new), kept + sum(each.sizes["galaxy"] for each in new)
+        each = 2 * sum(batch.nbytes for batch in batches) / (kept + 1) + 200
+        require_memory(n * each, f"A mock of {n:,} galaxies", "Ask for fewer")
+        if drawn > _PATIENCE and kept < _RAREST_SELECTION * drawn:
             raise InputError(
                 f"The mock's selection kept {kept:,} of {drawn:,} galaxies. Loosen its limits."
             )
     mock = xr.concat(batches, "galaxy", data_vars="minimal") if batches[1:] else batches[0]
     return labelled(mock.isel(galaxy=slice(n)), recipe)
+
+
+def _batch(recipe: MockRecipe, size: int, rng: np.random.Generator) -> xr.Dataset:
+    true = recipe.population(size, rng)
+    if recipe.noise is None:
+        return true
+    return select(Sample(recipe.noise(true, rng)), recipe.selection, rng).catalog
 
 
 def labelled(mock: xr.Dataset, recipe: MockRecipe) -> xr.Dataset:

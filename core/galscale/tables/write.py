@@ -55,6 +55,8 @@ def write_catalog(
         )
     if kind == "fits":  # whose keywords have eight characters
         table.meta = {key[:8].upper(): text for key, text in table.meta.items()}
+        for name in (each.name for each in list(table.itercols()) if each.dtype.kind == "U"):
+            table.replace_column(name, _as_bytes(np.asarray(table[name])), copy=False)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic(path) as scratch:
@@ -71,6 +73,16 @@ def write_catalog(
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be written: {reason}.") from error
+
+
+def _as_bytes(text: np.ndarray) -> np.ndarray:
+    """ASCII text narrowed all at once, which astropy would do a cell at a time."""
+    codes = np.ascontiguousarray(text).view(np.uint32)
+    return (
+        codes.astype(np.uint8).view(f"S{text.itemsize // 4}")
+        if codes.max(initial=0) < 128
+        else text
+    )
 
 
 def write_text(catalog: xr.Dataset, file: TextIO, enhanced: bool = False) -> None:
