@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 import galscale
 
 REAL_DATA = Path(os.environ.get("GALSCALE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+gc.set_threshold(300_000)  # as the command does, since the scientific stack is slow to scan
 
 
 @pytest.fixture

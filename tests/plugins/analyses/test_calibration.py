@@ -24,7 +24,7 @@ def test_unbiased_under_limits(case):
 
 
 @pytest.mark.parametrize("case", mostly_slow(LINEAR_Y, LINEAR_Y[2:]))
-@pytest.mark.parametrize("treatment", ["parent", "published"])
+@pytest.mark.parametrize("treatment", mostly_slow(["parent", "published"], ["parent"]))
 def test_unbiased_with_linear_y_errors(case, treatment):
     truth = CASES[case] | {"x_min": 9.0}  # no cut, which the published treatment approximates
     assert np.abs(one_round(truth, 0, n=8000, treatment=treatment)[0]).max() < 3.5

@@ -37,7 +37,7 @@ class TestContract(ObservableContract):
 
     @pytest.fixture
     def catalog(self):
-        return sersic([3, 5], [1, 4])
+        return sersic([3, 5], [1, 4], log_mstar=11)
 
 
 def test_reference_values():

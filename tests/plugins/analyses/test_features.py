@@ -224,6 +224,7 @@ def test_unmarked_limits_are_not_taken_for_a_cut():
     assert caption(table, y_upper="y == 2.25") == caption(table, y_upper="limit")
 
 
+@pytest.mark.slow
 def test_a_plane_through_the_command(cli, tmp_path):
     table = Table(Case({"slope_x2": -0.7}, detected_above=2.1).table(300, 0))
     table.rename_column("x2", "M/L")

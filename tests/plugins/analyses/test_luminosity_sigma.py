@@ -45,6 +45,7 @@ def test_the_mock_has_the_papers_blue_fraction(mock):
     assert (at_ref, slope) == (pytest.approx(0.381, abs=0.01), pytest.approx(0.89, abs=0.12))
 
 
+@pytest.mark.slow
 def test_the_unbinned_fit_is_calibrated():
     mocks = (galscale.mock("luminosity-sigma", n=4000, seed=seed) for seed in range(8))
     pulls = np.array([[*errors(run(each, unbinned=True)).values()] for each in mocks])
@@ -67,6 +68,7 @@ def test_the_derived_quantities_are_the_papers(mock):
     assert float(np.sqrt((ratios**2).mean())) == pytest.approx(1, abs=0.25)
 
 
+@pytest.mark.slow
 def test_colours_sharpen_the_fit(mock):
     alone, coloured = run(mock, **NARROW), run(mock, **NARROW, **COLOURS)
     assert max(abs(each) for r in (alone, coloured) for each in errors(r).values()) < 3.5

@@ -33,18 +33,21 @@ def fiducial(mock):
     return run(survey(mock, "sdss", "legac"), ["const_nes", "evo_nes"], ess=2000, **PIVOTS)
 
 
+@pytest.mark.slow
 class TestMassSigmaContract(AnalysisContract):
     @pytest.fixture
     def analysis(self):
         return "mass-sigma"
 
 
+@pytest.mark.slow
 def test_appendix_c_is_recovered():
     truth = {"intercept": 2.287, "slope": 0.176, "scatter": 0.075}
     truth |= {"log_y": True, "y_err": 8.7, "x_min": 10.5}
     assert_calibrated([one_round(truth, s, n=400, treatment="published") for s in range(20)])
 
 
+@pytest.mark.slow
 def test_zeta_and_eta_are_recovered_with_the_papers_errors():
     rounds = np.array([evolution_round({"zeta": 0.39, "eta": 0.16}, seed) for seed in range(12)])
     assert_calibrated(rounds[:, :2])

@@ -11,6 +11,7 @@ from galscale_plugins.models.relation.line import LINE
 from galscale_plugins.samplers import auto as auto_module
 from galscale_plugins.samplers import importance
 from galscale_plugins.samplers.pareto import TRUSTED_K, pareto_smoothed
+from reference.calibration import mostly_slow
 
 NAMES = ["auto", "emcee", "nested"]
 
@@ -20,9 +21,13 @@ def named(name):
 
 
 class TestContract(SamplerContract):
-    @pytest.fixture(params=NAMES)
+    @pytest.fixture(params=mostly_slow(NAMES, ["auto", "emcee"]))
     def sampler(self, request):
         return named(request.param)
+
+
+def test_nested_finds_a_known_posterior_and_evidence():
+    SamplerContract().test_known_posterior_and_evidence(named("nested"))
 
 
 class Surface(galscale.PopulationModel):
