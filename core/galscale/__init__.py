@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from galscale.arrays import Floats as Floats
     from galscale.arrays import Mask as Mask
     from galscale.arrays import effective_size as effective_size
+    from galscale.arrays import effective_weights as effective_weights
     from galscale.arrays import resample as resample
     from galscale.arrays import weighted_quantiles as weighted_quantiles
     from galscale.arrays import weighted_sd as weighted_sd
@@ -81,6 +82,8 @@ if TYPE_CHECKING:
     from galscale.results import Result as Result
     from galscale.results import derived_from as derived_from
     from galscale.sample import Sample as Sample
+    from galscale.sample import all_losses as all_losses
+    from galscale.sample import losses as losses
     from galscale.sampling import Draws as Draws
     from galscale.sampling import Goal as Goal
     from galscale.sampling import weighted_ess as weighted_ess

@@ -50,3 +50,8 @@ def resample(weights: Floats, size: int, rng: np.random.Generator) -> NDArray[np
     edges = np.cumsum(weights[order])
     marks = (np.arange(size) + rng.random()) * edges[-1] / size
     return np.asarray(order[np.searchsorted(edges, marks).clip(max=len(order) - 1)])
+
+
+def effective_weights(weights: Floats) -> Floats:
+    """Scaled to sum to their `effective_size`: uneven ones carry fewer galaxies' information."""
+    return np.asarray(weights * effective_size(weights) / weights.sum())

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from galscale.arrays import effective_size
+from galscale.arrays import effective_weights
 from galscale.config import FitConfig
 from galscale.cuts import Cuts
 from galscale.errors import InputError
@@ -17,7 +17,7 @@ from galscale.mocks import Like, MockRecipe, in_rounds
 from galscale.registry import Registry
 from galscale.reporting.parts import Plot, Section, new_figure
 from galscale.results import Findings, Fit, Result
-from galscale.sample import Sample
+from galscale.sample import Sample, losses
 from galscale.selection import Curve, Flag, Weight, carried_terms
 from galscale.surveys.standard import measured_by
 from galscale.tables.columns import find_column, numeric_sample, require_column, source_of
@@ -54,12 +54,12 @@ class ModelAnalysis(Analysis[FitConfig]):
         if "weight" in wanted:
             sample = Cuts(Weight("weight")).apply(sample)
         if not len(sample):
-            reasons = "; ".join(f"{count:,} {why}" for why, count in sample.left_out.items())
-            raise InputError(f"{source_of(catalog)} has no usable rows. Left out: {reasons}.")
+            raise InputError(
+                f"{source_of(catalog)} has no usable rows. Left out: {losses(sample.left_out)}."
+            )
         if "weight" not in wanted:
             return sample
-        weight = sample.catalog["weight"].values
-        return sample.assign(weight=weight * effective_size(weight) / weight.sum())
+        return sample.assign(weight=effective_weights(sample.catalog["weight"].values))
 
     def _check_cuts(self, catalog: xr.Dataset, data: xr.Dataset, again: xr.Dataset) -> None:
         """A likelihood allows for a cut only if `simulate` keeps to it."""

@@ -1,12 +1,22 @@
 """A catalogue on its way to a fit, with an account of every row that is left out."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import xarray as xr
 
 from galscale.arrays import Mask
+
+
+def losses(left_out: Mapping[str, int]) -> str:
+    """The counts of rows that were left out, with their reasons, in words."""
+    return "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+
+
+def all_losses(parts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    return dict(sum(map(Counter, parts), Counter[str]()))
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,7 +13,7 @@ from galscale.job import plan_for_mock
 from galscale.mocks import labelled
 from galscale.registry import Registry
 from galscale.results import Findings, Fit
-from galscale.sample import Sample
+from galscale.sample import Sample, losses
 from galscale.tables.columns import source_of
 from galscale.tasks import TaskContext, TaskRunner
 
@@ -34,15 +34,16 @@ class Observation(Plan):
             raise InputError(f"This run of {name} cannot lend its errors and limits to a table.")
         seen = recipe.observe(true, context.rng())
         if not len(seen):
-            reasons = "; ".join(f"{count:,} {why}" for why, count in seen.left_out.items())
-            raise InputError(f"{where}: no galaxy would be in the survey ({reasons}).")
+            raise InputError(
+                f"{where}: no galaxy would be in the survey ({losses(seen.left_out)})."
+            )
         catalog = labelled(seen.catalog, recipe).assign_attrs(source=f"{where}, once observed")
         settings = merged(recipe.settings, source.overrides)
         plan = plan_for_mock(source.analysis, catalog, settings, registry)
         return cls(name, source.like.fit, replace(seen, catalog=catalog), plan)
 
     def describe(self) -> Iterator[str]:
-        lost = "; ".join(f"{count:,} {why}" for why, count in self.seen.left_out.items())
+        lost = losses(self.seen.left_out)
         yield (
             f"{len(self.seen):,} simulated galaxies were given a real survey's errors, passed its "
             f"selection, and were fitted by {self.name} as the real ones were. Each difference is "

@@ -7,7 +7,7 @@ from itertools import groupby
 from galscale.comparison import CAVEAT, ranking_table, rankings
 from galscale.reporting.parts import Table, with_error
 from galscale.results import Fit, Result
-from galscale.sample import Sample
+from galscale.sample import Sample, losses
 from galscale.surveys.matching import some_of
 
 MOCK_NOTICE = "MOCK DATA: these galaxies are simulated, not observed."
@@ -72,8 +72,7 @@ def sample_text(fit: Fit) -> str:
     used, lost = fit.summary["n_used"], sum(fit.left_out.values())
     if not lost:
         return f"All {used:,} galaxies used."
-    reasons = "; ".join(f"{count:,} {reason}" for reason, count in fit.left_out.items())
-    return f"{used:,} of {used + lost:,} galaxies used. Left out: {reasons}."
+    return f"{used:,} of {used + lost:,} galaxies used. Left out: {losses(fit.left_out)}."
 
 
 def sampling_text(fit: Fit) -> Iterator[str]:

@@ -15,6 +15,7 @@ from galscale import (
     UpperLimit,
     carried_terms,
     find_column,
+    losses,
     number_column,
     numeric_sample,
     optional_column,
@@ -119,8 +120,9 @@ def _with_collar(config: CollarConfig, catalog: xr.Dataset) -> Sample:
     mass = sample.catalog[require_column(catalog, "log_mstar" if sersic else "log_m10")].values
     sample = sample.keep(mass > 0, "placeholder for the mass")
     if not len(sample):
-        reasons = "; ".join(f"{lost:,} {why}" for why, lost in sample.left_out.items())
-        raise InputError(f"{source_of(catalog)} has no usable rows. Left out: {reasons}.")
+        raise InputError(
+            f"{source_of(catalog)} has no usable rows. Left out: {losses(sample.left_out)}."
+        )
     table, rows = sample.catalog.rename(names), sample.catalog["row"].values - 1
     extra = {name: name for name in (*_OPTIONAL[:3], "gamma10_err", "log_mstar")}
     for name, column in (extra | {"magnitude": config.magnitude}).items():

@@ -1,6 +1,5 @@
 """From tables in the standard columns to the galaxies that the deconvolution fits."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,8 +14,8 @@ from galscale import (
     Term,
     UpperLimit,
     Weight,
+    all_losses,
     carried_terms,
-    effective_size,
     find_column,
     numeric_sample,
     optional_column,
@@ -63,18 +62,12 @@ def select(config: LuminositySigmaConfig, catalogs: Sequence[xr.Dataset]) -> Sam
     if len(parts) > 1:
         tables = [part.catalog.drop_vars("id", errors="ignore") for part in parts]
         data = xr.concat(tables, "galaxy", data_vars="all")
-    left_out = dict(sum((Counter(part.left_out) for part in parts), Counter[str]()))
+    left_out = all_losses(part.left_out for part in parts)
     if (count := data.sizes["galaxy"]) < _FEWEST:
         reasons = "".join(f"; {lost:,} {reason}" for reason, lost in left_out.items())
         raise InputError(f"A fit needs {_FEWEST} galaxies, and {count} are usable{reasons}.")
     data = data.isel(galaxy=np.argsort(data["z"].values, kind="stable")).drop_attrs()
     return Sample(data, left_out, notes=tuple(note for part in parts for note in part.notes))
-
-
-def scaled_weights(data: xr.Dataset) -> xr.Dataset:
-    """Uneven weights carry the information of fewer galaxies."""
-    weight = data["weight"]
-    return data.assign(weight=weight * effective_size(weight.values) / weight.sum())
 
 
 def _one_table(config: LuminositySigmaConfig, catalog: xr.Dataset) -> Sample:

@@ -7,10 +7,9 @@ from itertools import pairwise
 import numpy as np
 import xarray as xr
 
-from galscale import FitConfig, Floats, Sampler, Target, TaskContext, fit_model
+from galscale import FitConfig, Floats, Sampler, Target, TaskContext, effective_weights, fit_model
 from galscale_plugins.analyses.luminosity_sigma import cmass
 from galscale_plugins.analyses.luminosity_sigma.config import LuminositySigmaConfig
-from galscale_plugins.analyses.luminosity_sigma.sample import scaled_weights
 from galscale_plugins.models.deconvolution.components import Component
 from galscale_plugins.models.deconvolution.model import Deconvolution, Form
 from galscale_plugins.samplers.bootstrap import resampled_peaks
@@ -55,7 +54,8 @@ def model_of(data: xr.Dataset, components: Mapping[str, Component], form: Form) 
     """Fractions follow redshift closely, however wide the range that is fitted."""
     counts = np.diff(slice_edges(data["z"].values, 0.01, 100)[1])
     data = data.assign(slice=("galaxy", np.repeat(np.arange(len(counts)), counts)))
-    return Deconvolution(scaled_weights(data), components, form)
+    data["weight"] = "galaxy", effective_weights(data["weight"].values)
+    return Deconvolution(data, components, form)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from galscale import (
     user_terms,
 )
 from galscale_plugins.analyses.relation.config import RelationConfig
-from galscale_plugins.analyses.relation.sources import Sources
+from galscale_plugins.analyses.relation.sources import Sources, is_filter
 
 _MARKS = {"y_upper": ("<", "\u2264"), "y_lower": (">", "\u2265")}
 _YES, _NO = ("1", "true", "t", "yes", "y"), ("0", "false", "f", "no", "n", "", "-", "=")
@@ -55,7 +55,7 @@ def marked(
 
 
 def _flagged(catalog: xr.Dataset, setting: str, given: str) -> Mask:
-    if not find_column(catalog, given) and set(given) & set("<>=&"):
+    if not find_column(catalog, given) and is_filter(given):
         return user_terms(catalog, [given])[0].passes(catalog)
     column = require_column(catalog, given)
     text = np.strings.lower(text_column(catalog, column))

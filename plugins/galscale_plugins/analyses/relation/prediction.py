@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 import galscale
-from galscale import Fit, Floats, InputError, Result, TaskContext, suggestion
+from galscale import Fit, Floats, InputError, Result, TaskContext, losses, suggestion
 from galscale_plugins.analyses.relation import refusals, stored
 from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.analyses.relation.config import RelationConfig
@@ -124,8 +124,9 @@ def _predictions(
     refusals.check_columns(usable.catalog, sources, config.model_copy(update={"any_scale": True}))
     usable = keep_loggable(usable, sources, predictors)
     if not len(usable):
-        reasons = "; ".join(f"{count:,} {reason}" for reason, count in usable.left_out.items())
-        raise InputError(f"{galscale.source_of(catalog)}: no row is usable ({reasons}).")
+        raise InputError(
+            f"{galscale.source_of(catalog)}: no row is usable ({losses(usable.left_out)})."
+        )
     sample = take_logs(RelationSample(renamed(usable, sources, config), sources, {}, []), config)
     if "z" in sources:
         sample = with_z_pivot(sample, fit.details["z_pivot"])

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 import xarray as xr
 
-from galscale import InputError, Sample, per_galaxy, source_of
+from galscale import InputError, Sample, losses, per_galaxy, source_of
 from galscale_plugins.analyses.relation.config import RelationConfig
 from galscale_plugins.analyses.relation.sources import Sources
 from galscale_plugins.models.relation.data import Galaxies, variables_in
@@ -108,7 +108,7 @@ def _check_linear_limits(catalog: xr.Dataset, sources: Sources) -> None:
 
 def check_count(source: str, count: int, left_out: Mapping[str, int], fewest: int) -> None:
     if count < fewest:
-        reasons = "; ".join(f"{lost:,} {reason}" for reason, lost in left_out.items())
+        reasons = losses(left_out)
         raise InputError(
             f"{source}: too few rows. A fit needs {FEWEST_GALAXIES}, and {count} are "
             f"usable{f' (left out: {reasons})' if reasons else ''}."

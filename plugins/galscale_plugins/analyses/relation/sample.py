@@ -6,7 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from galscale import Cuts, Sample, Weight, effective_size, numeric_sample, per_galaxy, source_of
+from galscale import (
+    Cuts,
+    Sample,
+    Weight,
+    effective_weights,
+    numeric_sample,
+    per_galaxy,
+    source_of,
+)
 from galscale_plugins.analyses.relation import adjustments, censoring, limits, refusals, second_cut
 from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.analyses.relation.config import RelationConfig, Variable
@@ -75,9 +83,8 @@ def renamed(sample: Sample, sources: Sources, config: RelationConfig) -> xr.Data
         columns[f"corr_{a}_{b}"] = columns.pop(part) / (errors + 1e-300)
     if "weight" in columns:
         weight = columns["weight"] / columns["weight"].max()
-        # Eq. 11 keeps the count of galaxies; uneven weights carry less information than that.
-        total = len(weight) if config.treatment == "published" else effective_size(weight)
-        columns["weight"] = weight * total / weight.sum()
+        published = config.treatment == "published"  # eq. 11 keeps the count of galaxies
+        columns["weight"] = weight / weight.mean() if published else effective_weights(weight)
     if "z" in columns:
         columns["epoch"] = epoch_of(columns["z"], 0)  # until the pivot is known
     if config.log_y and "y" in columns:

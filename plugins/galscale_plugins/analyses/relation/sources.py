@@ -21,6 +21,11 @@ STANDARD_LIMITED = ("x", "log_mstar", "log_m10")
 """Elsewhere a column such as mass_min is as likely to be the lower end of an error bar."""
 
 
+def is_filter(text: str) -> bool:
+    """Rather than the name of a column."""
+    return bool(set(text) & set("<>=&"))
+
+
 def candidate_columns(config: RelationConfig) -> list[str]:
     """Every column that a fit may ask for."""
     names: list[str | float | None] = [config.weight, config.z, "weight", f"l_{config.y}"]
@@ -30,7 +35,7 @@ def candidate_columns(config: RelationConfig) -> list[str]:
         names += [error, f"{error}_lo", f"{error}_hi"]
     names += [text.rpartition("=")[2].strip() for text in (*config.corr, *config.cov)]
     for text in filter(None, (*config.where, config.y_upper, config.y_lower)):
-        names.append(parse_filter(text).column if set(text) & set("<>=&") else text)
+        names.append(parse_filter(text).column if is_filter(text) else text)
     names += ["log_mstar", "log_mstar_min"] * (len(config.x) > 1)  # a plane is often cut in mass
     return [name for name in names if isinstance(name, str)]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from galscale import InputError, find_column, source_of, text_column
+from galscale import InputError, all_losses, find_column, source_of, text_column
 from galscale_plugins.analyses.relation import refusals
 from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.models.relation.data import Galaxies, epoch_of
@@ -68,7 +68,7 @@ def rows_of(catalog: xr.Dataset, rows: np.ndarray) -> xr.Dataset:
 def combined(parts: Mapping[str, RelationSample]) -> RelationSample:
     """One sample. With redshifts each part is its own population, unless it is very small."""
     samples = list(parts.values())
-    left_out = dict(sum((Counter(part.left_out) for part in samples), Counter[str]()))
+    left_out = all_losses(part.left_out for part in samples)
     count = sum(map(len, samples))
     refusals.check_count(", ".join(parts), count, left_out, refusals.FEWEST_GALAXIES)
     if len(samples) == 1:
