@@ -91,6 +91,29 @@ def test_neighbours_and_saturation(tmp_path, rng):
     assert found["flags"].item() == "centre_masked"
 
 
+def test_a_far_brighter_neighbour_does_not_take_the_galaxys_place(tmp_path, rng):
+    pair = images.drawn(**GALAXY) + images.drawn(4, 1.5, mag=15.5, offset=(20, 0))
+    assert_right(found := measure(images.listed(tmp_path, "pair", pair, rng)))
+    assert found["x"].item() == pytest.approx(50.3, abs=0.1)
+    alone = images.listed(tmp_path, "alone", images.drawn(4, 1.5, mag=17, offset=(15, 0)), rng)
+    assert measure(alone)["flags"].item() == "off_centre"
+
+
+def test_what_spoils_a_fit_or_a_mass_is_flagged(row, tmp_path):
+    fits.writeto(tmp_path / "floor.fits", images.star(size=51) + 1e-4)
+    row |= {"log_mstar": 11.0, "log_mstar_err": 0.1, "mag_ref": 18.5}
+    changes = {
+        "ok": {},
+        "psf_sky": {"psf": str(tmp_path / "floor.fits")},
+        "failed": {"noise": row["image"]},
+        "no_redshift no_mass": {"z": 75000.0},
+        "no_mass": {"zero_point": -30},
+    }
+    found = measure(*(row | each | {"id": flags} for flags, each in changes.items()))
+    assert list(found["flags"].values) == list(changes)
+    assert np.isnan(found["log_m10"].values[2:]).all()
+
+
 def test_bands_share_one_shape(tmp_path, row, rng):
     psf = galsim.Moffat(3, fwhm=1.0, trunc=2.4)
     blue = images.drawn(**GALAXY | {"mag": 19.7, "offset": (0.9, 0.0)}, psf=psf)

@@ -15,7 +15,7 @@ import galscale
 from galscale import InputError, TaskContext, TaskRunner
 from galscale_plugins.photometry.config import FitSettings, PhotometryConfig
 from galscale_plugins.photometry.cutouts import split_hdu
-from galscale_plugins.photometry.galaxy import Target, measure
+from galscale_plugins.photometry.galaxy import FLAGS, Target, measure
 from galscale_plugins.photometry.listing import Listed
 from galscale_plugins.photometry.masses import Masses
 
@@ -36,13 +36,14 @@ class Batch:
             {_name(each, settings): partial(_fit, each, settings) for each in groups}
         )
         rows = [row for each in found.values() for row in json.loads(each["rows"].item())]
-        if all(row["flags"] == "failed" for row in rows):
+        if all("failed" in row["flags"] for row in rows):
             raise InputError(
-                f"No galaxy could be fitted. For {targets[0].title}, {rows[0]['reason']}."
+                f"No galaxy could be fitted. For {targets[0].title}, {rows[0]['flags']['failed']}."
             )
         return self._catalogue(rows)
 
     def _catalogue(self, rows: Sequence[dict[str, Any]]) -> xr.Dataset:
+        flags = [row.pop("flags") for row in rows]
         listed, fullest = self.listed, sorted(rows, key=len, reverse=True)
         columns = {"id": np.array(list(listed.rows))}
         columns |= {
@@ -54,6 +55,7 @@ class Batch:
             columns[name] = np.array([row.get(name, np.nan) for row in rows])
         fits = xr.Dataset({name: ("galaxy", each) for name, each in columns.items()})
         fits = self.masses.added_to(fits, listed.band) if self.masses else fits
+        fits = _flagged(fits, flags)
         for name in (str(each) for each in fits):
             if name.startswith("mag_") and name.endswith("_err"):
                 fits[name] = np.hypot(fits[name], self.config.mag_err_floor)
@@ -61,6 +63,25 @@ class Batch:
         kept = [k for k, each in fits.items() if each.dtype.kind != "f" or each.notnull().any()]
         shown = [str(name) for name in kept if "log_share10" not in str(name)]
         return fits[sorted(shown, key=lambda name: name.startswith("cov_"))]
+
+
+def _flagged(fits: xr.Dataset, flags: Sequence[dict[str, str]]) -> xr.Dataset:
+    """With the flags of the fits, and those for what the table's own numbers left blank."""
+    needs = {
+        "no_redshift": ("z", "re_kpc", "z is blank, or not between 0 and 20"),
+        "no_mass": ("log_m10", "log_m10", "an input to the mass is blank, or it is impossible"),
+    }
+    for flag, (given, column, reason) in needs.items():
+        for row in np.flatnonzero(fits[column].isnull()).tolist() if given in fits else ():
+            if "failed" not in flags[row]:
+                flags[row][flag] = reason
+    if "z" in fits:
+        fits["z"] = fits["z"].where((fits["z"] > 0) & (fits["z"] < 20))
+    return fits.assign(
+        flag=("galaxy", [sum(1 << FLAGS.index(name) for name in each) for each in flags]),
+        flags=("galaxy", [" ".join(each) or "ok" for each in flags]),
+        reason=("galaxy", ["; ".join(each.values()) for each in flags]),
+    )
 
 
 def _name(targets: Sequence[Target], settings: FitSettings) -> str:
@@ -82,5 +103,6 @@ def _fit(targets: Sequence[Target], settings: FitSettings, context: TaskContext)
         if (checks := row.pop("checks", None)) and target.plot:
             from galscale_plugins.photometry.figure import save_check  # slow to import
 
-            save_check(checks, f"{target.title}: {row['reason'] or 'no flags'}", target.plot)
+            reasons = "; ".join(row["flags"].values())
+            save_check(checks, f"{target.title}: {reasons or 'no flags'}", target.plot)
     return xr.Dataset({"rows": json.dumps(rows)})

@@ -92,7 +92,11 @@ class Cutout:
         noise = np.full(image.shape, float(listing.noise)) if is_number(listing.noise) else None
         if noise is None:
             noise = _pixels(listing.noise, f"{listing.noise_kind} map", image.shape)[0]
+        if np.array_equal(noise, image, equal_nan=True):
+            raise InputError(f"the {listing.noise_kind} map is the image; name its HDU, as FILE[2]")
         good = np.isfinite(image) & np.isfinite(noise) & (noise > 0)
+        if (image != image.round()).any():  # in a resampled image, a patch of zeros is a gap
+            good &= ~ndimage.binary_opening(image == 0, np.ones((3, 3)))
         if listing.mask:
             good &= _pixels(listing.mask, "mask", image.shape)[0] == 0
         if good.mean() < 0.2:
@@ -108,6 +112,34 @@ class Cutout:
         if not np.ptp(image[good] if good.any() else 0):
             raise InputError("the image is blank")
         return cls(listing, np.where(good, image, 0) / unit, inverse * unit, _psf(listing), unit)
+
+    @property
+    def position(self) -> tuple[float, float]:
+        """The galaxy's stated pixel, or else the centre."""
+        (height, width), x, y = self.image.shape, self.listing.x, self.listing.y
+        if math.isnan(x + y):
+            return (width - 1) / 2, (height - 1) / 2
+        if not (0 <= x <= width - 1 and 0 <= y <= height - 1):
+            raise InputError(f"x, y = {x:g}, {y:g} is outside the image")
+        return x, y
+
+    @property
+    def graininess(self) -> float:
+        """The noise between neighbouring pixels, over what the map says."""
+        steps = np.diff(self.image) * np.minimum(self.inverse_sd[:, 1:], self.inverse_sd[:, :-1])
+        return float(np.median(np.abs(steps[steps != 0]))) / 0.954
+
+    @property
+    def psf_pedestal(self) -> float:
+        """The share of the PSF's flux that lies in a level floor, as leftover sky does."""
+        edge, within = (
+            float(np.median([*each[[0, -1]].ravel(), *each[:, [0, -1]].ravel()]))
+            for each in (
+                self.psf,
+                self.psf[tuple(slice(n // 6, n - n // 6) for n in self.psf.shape)],
+            )
+        )
+        return edge * self.psf.size / float(self.psf.sum()) * (edge > 0.6 * within)
 
     @property
     def fwhm(self) -> float:

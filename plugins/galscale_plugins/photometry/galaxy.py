@@ -17,7 +17,7 @@ from galscale_plugins.photometry.scene import Solution
 
 FLAGS = (
     "failed", "poor_fit", "not_converged", "at_limit", "faint_at_10kpc", "small_image",
-    "centre_masked", "undersampled",
+    "centre_masked", "undersampled", "psf_sky", "crowded", "off_centre", "no_redshift", "no_mass",
 )  # fmt: skip
 """From the lowest bit of `flag` up."""
 _POOR, _CLEARLY = 0.05, 5
@@ -33,7 +33,7 @@ class Target(NamedTuple):
 
 
 def measure(target: Target, settings: FitSettings) -> dict[str, Any]:
-    """A galaxy that cannot be fitted gets only a flag and its reason."""
+    """`flags` has the reason for each. A galaxy that cannot be fitted gets nothing else."""
     try:
         return _measure(target, settings)
     except InputError as error:
@@ -42,32 +42,31 @@ def measure(target: Target, settings: FitSettings) -> dict[str, Any]:
         reason = f"the fit broke down with {error!r}"
     if target.plot:
         target.plot.unlink(missing_ok=True)
-    return {"flag": 1, "flags": FLAGS[0], "reason": reason}
+    return {"flags": {"failed": reason}}
 
 
 def _measure(target: Target, settings: FitSettings) -> dict[str, Any]:
     cutouts = [Cutout.read(each) for each in target.listings]
     if len({(each.image.shape, round(each.listing.pixel_scale, 5)) for each in cutouts}) > 1:
         raise InputError("its bands differ in size or pixel_scale; resample them to one grid")
-    fit, masked = fit_among_neighbours(cutouts, settings)
+    for each in cutouts:
+        if not 0.15 < each.graininess < 5:
+            raise InputError(
+                f"the pixels scatter {each.graininess:.2g} times as much as the map says; noise is "
+                "an sd, variance its square, and weight 1 / variance"
+            )
+    fit, masked, crowded = fit_among_neighbours(cutouts, settings)
     aperture = 10 / target.kpc_per_arcsec / cutouts[0].listing.pixel_scale
     checks = [Check.of(each, band, fit, masked, aperture) for band, each in enumerate(cutouts)]
-    for check in checks:
-        if not 0.2 < check.noise < 5 and check.misfit[0] > 1e-2:
-            raise InputError(
-                f"the sky scatters {check.noise:.2g} times as much as the map says; noise is an "
-                "sd, variance its square, and weight 1 / variance"
-            )
     covariance = fit.covariance * np.mean([each.inflation for each in checks])
     if not (fit.sources[0].fluxes > 0).any():
         raise InputError("the fitted flux is not positive")
     chi2, share, _ = checks[0].misfit
-    flags = dict(_flags(fit, checks))
+    flags = dict([*_flags(fit, checks), *_company(fit, checks, crowded)])
     row: dict[str, Any] = _columns(fit, covariance, cutouts, aperture, target.kpc_per_arcsec)
     row |= {"chi2": chi2, "residual_rms": share, **checks[0].at_aperture}
     row |= {"neighbours": len(fit.sources) - 1, "masked": 1 - float(checks[0].used.mean())}
-    row |= {"flag": sum(1 << FLAGS.index(name) for name in flags), "flags": " ".join(flags) or "ok"}
-    return row | {"reason": "; ".join(flags.values()), "checks": checks}
+    return row | {"flags": flags, "checks": checks}
 
 
 def _flags(fit: Solution, checks: Sequence[Check]) -> Iterator[tuple[str, str]]:
@@ -90,6 +89,21 @@ def _flags(fit: Solution, checks: Sequence[Check]) -> Iterator[tuple[str, str]]:
         yield "centre_masked", "the centre is masked or saturated"
     if min(each.cutout.fwhm for each in checks) < 2:
         yield "undersampled", "the PSF is under 2 pixels wide"
+    if (floor := max(each.cutout.psf_pedestal for each in checks)) > 0.05:
+        yield "psf_sky", f"{floor:.0%} of the PSF's flux looks like sky that was not subtracted"
+
+
+def _company(fit: Solution, checks: Sequence[Check], crowded: bool) -> Iterator[tuple[str, str]]:
+    first, shape = checks[0], fit.sources[0].shape
+    inner = first.radius < max(math.exp(shape.log_re), first.cutout.fwhm)
+    if crowded:
+        yield "crowded", "a bright neighbour is only masked"
+    elif fit.models[1:, 0, inner].sum() > 0.5 * first.model[inner].sum():
+        yield "crowded", "neighbours give over a third of the light within R_e"
+    elif any(each.noise > 3 * each.cutout.graininess for each in checks):
+        yield "crowded", "the sky or a neighbour is badly fitted"
+    if (offset := math.dist(shape[:2], first.cutout.position)) > 2 * first.cutout.fwhm:
+        yield "off_centre", f"the fitted source is {offset:.0f} pixels from the expected place"
 
 
 def _columns(

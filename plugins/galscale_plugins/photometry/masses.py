@@ -12,6 +12,7 @@ from galscale_plugins.photometry.config import SOLAR_MAGNITUDES, PhotometryConfi
 from galscale_plugins.photometry.listing import Listed
 
 _PC_PER_ARCSEC_KPC = 1e3 * 180 * 3600 / np.pi
+_POSSIBLE = (4, 14)
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,13 @@ class Masses:
     @classmethod
     def of(cls, listed: Listed, config: PhotometryConfig) -> Self | None:
         table, where = listed.table, source_of(listed.table)
-        if ratio := _measured(listed, "mass_to_light", 0.01, 100):
+        ratio, mass = (
+            _measured(listed, "mass_to_light", 0.01, 100),
+            _measured(listed, "log_mstar", *_POSSIBLE),
+        )
+        if ratio and mass:
+            raise InputError(f"{where} has both mass_to_light and log_mstar. Keep one.")
+        if ratio:
             if not find_column(table, "k_correction"):
                 raise InputError(
                     f"{where}: mass_to_light needs a column k_correction, in magnitudes, to get "
@@ -37,21 +44,19 @@ class Masses:
             modulus = 5 * np.log10(kpc_per_arcsec(z) * _PC_PER_ARCSEC_KPC * (1 + z) ** 2 / 10)
             magnitude = sun + modulus + listed.numbers("k_correction")
             return cls(np.log10(value), ratio[1] / value / np.log(10), magnitude)
-        if not (mass := _measured(listed, "log_mstar", 4, 14)):
+        if not mass:
             return None
         if config.mass_of_sersic:
             return cls(*mass, None)
-        if find_column(table, "mag_ref"):
-            return cls(*mass, _typical(listed, "mag_ref", listed.numbers("mag_ref"), 5, 35))
-        if not find_column(table, "flux_ref"):
+        flux, stated = listed.numbers("flux_ref"), listed.numbers("mag_ref")
+        zero = np.array([listed.listings[own[0]].zero_point for own in listed.rows.values()])
+        of_flux = zero - 2.5 * np.log10(np.where(flux > 0, flux, np.nan))
+        if np.isnan(magnitude := np.where(np.isnan(stated), of_flux, stated)).all():
             raise InputError(
                 f"{where}: say which light the masses refer to, with a column mag_ref, or flux_ref "
                 "in the image's units. If it is this Sersic model's, --set mass_of_sersic=true."
             )
-        flux = listed.numbers("flux_ref")
-        zero = np.array([listed.listings[own[0]].zero_point for own in listed.rows.values()])
-        magnitude = zero - 2.5 * np.log10(np.where(flux > 0, flux, np.nan))
-        return cls(*mass, _typical(listed, "the magnitude of flux_ref", magnitude, 5, 35))
+        return cls(*mass, _typical(listed, "the reference magnitude", magnitude, 5, 35))
 
     def added_to(self, fits: xr.Dataset, band: str) -> xr.Dataset:
         def column(name: str) -> Floats:
@@ -74,7 +79,9 @@ class Masses:
         for name, (gain, doubt) in zip(("log_mstar", "log_m10"), parts, strict=True):
             columns |= {name: self.log_mass + gain, f"{name}_err": np.hypot(self.error, doubt)}
         columns["cov_log_m10_gamma10"] = shared
-        return fits.assign({name: ("galaxy", each) for name, each in columns.items()})
+        total = columns["log_mstar"]
+        sound = (total > _POSSIBLE[0]) & (total < _POSSIBLE[1]) & ~np.isnan(columns["log_m10_err"])
+        return fits.assign({k: ("galaxy", np.where(sound, v, np.nan)) for k, v in columns.items()})
 
 
 def _measured(listed: Listed, name: str, low: float, high: float) -> tuple[Floats, Floats] | None:
@@ -84,7 +91,7 @@ def _measured(listed: Listed, name: str, low: float, high: float) -> tuple[Float
     if find_column(table, f"{name}_p16") or find_column(table, f"{name}_p84"):
         below, above = (listed.numbers(require_column(table, f"{name}_p{p}")) for p in (16, 84))
         value, error = np.mean([above, below], axis=0), np.std([above, below], axis=0)
-    elif not find_column(table, name):
+    elif np.isnan(listed.numbers(name)).all():
         return None
     elif find_column(table, f"{name}_err"):
         value, error = listed.numbers(name), np.abs(listed.numbers(f"{name}_err"))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import sep
@@ -10,16 +11,16 @@ from scipy import ndimage
 from galscale import Floats, InputError, Mask
 from galscale_plugins.photometry.config import FitSettings
 from galscale_plugins.photometry.cutouts import Cutout
-from galscale_plugins.photometry.render import Shape
+from galscale_plugins.photometry.render import Shape, radii
 from galscale_plugins.photometry.scene import Scene, Solution, Source
 
 _THRESHOLD, _FEWEST_PIXELS = 4.0, 3
 """Of a detection, in sd of the smoothed image."""
-_BRIGHT, _MOST_FITTED = 0.03, 3
+_BRIGHT, _MOST_FITTED = 0.03, 6
 """A neighbour with this share of the galaxy's light has wings that no mask would cover."""
 _STRUCTURE = 0.5
 """A residual under this share of the model is the galaxy's own structure."""
-_ROUNDS = 3
+_ROUNDS = 4
 
 
 def robust_sd(values: Floats) -> float:
@@ -60,37 +61,56 @@ def _guess(found: np.void, footprint: Mask, images: Floats, fwhm: float) -> Sour
     return Source(shape, 1.1 * images[:, footprint].sum(axis=1))
 
 
-def fit_among_neighbours(cutouts: Sequence[Cutout], settings: FitSettings) -> tuple[Solution, Mask]:
-    """With the pixels that were masked for being a neighbour's."""
+class Fitted(NamedTuple):
+    solution: Solution
+    masked: Mask
+    """The pixels that were left out for being a neighbour's."""
+    crowded: bool
+    """Whether a bright neighbour could only be masked."""
+
+
+def fit_among_neighbours(cutouts: Sequence[Cutout], settings: FitSettings) -> Fitted:
     scene, fwhm = Scene(cutouts, settings), max(each.fwhm for each in cutouts)
     good, frames = scene.inverse_sds > 0, np.zeros((len(cutouts), 3))
     if settings.fit_sky:
         frames[:, 0] = [np.median(each.image[each.inverse_sd > 0]) for each in cutouts]
     light = (scene.images - frames[:, :1, None]) * good
     smooth = _significance(_filled(light, good), 1.0, fwhm)
-    noise = max(robust_sd(smooth[good.all(axis=0)]), 1e-3)
-    found, segments = _extract((smooth - np.median(smooth)) / noise)
-    target = _target(found, segments, cutouts[0], fwhm)
-    others = [i for i in np.argsort(-found["flux"]) if i != target]
-    fitted = [i for i in others if found["flux"][i] > _BRIGHT * found["flux"][target]]
-    fitted = fitted[: _MOST_FITTED * (settings.neighbours == "fit")]
-    sources = [_guess(found[i], segments == i + 1, light, fwhm) for i in (target, *fitted)]
+    smooth = (smooth - np.median(smooth)) / max(robust_sd(smooth[good.all(axis=0)]), 1e-3)
+    found, segments = _extract(smooth)
+    guesses = [_guess(each, segments == i, light, fwhm) for i, each in enumerate(found, 1)]
+    target, label = _target(guesses, segments, smooth, light, cutouts[0].position, fwhm)
     if settings.neighbours == "none":
-        return scene.fit(sources, frames, segments < 0), segments < 0
-    rows, columns = np.indices(segments.shape)
-    centre = np.hypot(columns - sources[0].shape.x, rows - sources[0].shape.y) < 1.5 * fwhm
-    masked = _grown(np.isin(segments - 1, list({*others} - {*fitted})), fwhm) & ~centre
-    solution = scene.fit(sources, frames, masked)
+        return Fitted(scene.fit([target], frames, segments < 0), segments < 0, False)
+    most, least = 1 + _MOST_FITTED * (settings.neighbours == "fit"), _BRIGHT * target.fluxes.sum()
+    centre = radii(target.shape._replace(e1=0, e2=0), segments.shape) < 1.5 * fwhm
+    sources, masked, crowded = [target], segments < 0, False
+    others = [(each, segments == i) for i, each in enumerate(guesses, 1) if i != label]
     for _ in range(_ROUNDS):
-        left = _significance(scene.images - solution.total, good, fwhm)
-        own = _significance(solution.models.sum(axis=0), good, fwhm)
-        noise = max(robust_sd(left[good.all(axis=0)]), 1e-3)
-        excess = _extract(left / np.hypot(noise, _STRUCTURE * own / _THRESHOLD))[1] > 0
-        if not (excess & ~masked & ~centre).any():
+        for guess, footprint in sorted(others, key=lambda pair: -pair[0].fluxes.sum()):
+            if (bright := guess.fluxes.sum() > least) and len(sources) < most:
+                sources.append(guess)
+            else:
+                masked, crowded = masked | _grown(footprint, fwhm) & ~centre, crowded or bright
+        solution = scene.fit(sources, frames, masked)
+        sources, frames[:] = list(solution.sources), solution.frames
+        if not (others := _left_over(scene, solution, good & ~masked, centre, fwhm)):
             break
-        masked |= _grown(excess, fwhm) & ~centre
-        solution = scene.fit(solution.sources, solution.frames, masked)
-    return solution, masked
+    return Fitted(solution, masked, bool(crowded))
+
+
+def _left_over(
+    scene: Scene, solution: Solution, used: Mask, centre: Mask, fwhm: float
+) -> list[tuple[Source, Mask]]:
+    """The sources that stand out in the residuals, with their footprints."""
+    residuals = (scene.images - solution.total) * used
+    left, own = (
+        _significance(each, used, fwhm) for each in (residuals, solution.models.sum(axis=0))
+    )
+    noise = max(robust_sd(left[used.all(axis=0)]), 1e-3)
+    found, segments = _extract(left / np.hypot(noise, _STRUCTURE * own / _THRESHOLD) * ~centre)
+    footprints = (segments == label for label in range(1, len(found) + 1))
+    return [(_guess(k, f, residuals, fwhm), f) for k, f in zip(found, footprints, strict=True)]
 
 
 def _filled(images: Floats, good: Mask) -> Floats:
@@ -104,16 +124,23 @@ def _filled(images: Floats, good: Mask) -> Floats:
     return np.array([image[tuple(index)] for image, index in zip(images, nearest, strict=True)])
 
 
-def _target(found: np.ndarray, segments: np.ndarray, cutout: Cutout, fwhm: float) -> int:
-    """The source at the stated position, or else at the centre."""
-    height, width = segments.shape
-    x, y = cutout.listing.x, cutout.listing.y
-    x, y = ((width - 1) / 2, (height - 1) / 2) if math.isnan(x + y) else (x, y)
-    if not (0 <= x <= width - 1 and 0 <= y <= height - 1):
-        raise InputError(f"x, y = {x:g}, {y:g} is outside the image")
-    if label := segments[round(y), round(x)]:
-        return int(label) - 1
-    distances = np.hypot(found["x"] - x, found["y"] - y)
-    if distances.min(initial=np.inf) > 3 * fwhm:
+def _target(
+    guesses: Sequence[Source], segments: np.ndarray, smooth: Floats, light: Floats,
+    place: tuple[float, float], fwhm: float,
+) -> tuple[Source, int]:  # fmt: skip
+    """The source at that place, and its label; which is 0 if it lies in a brighter one's wings."""
+    (x, y), label = place, int(segments[round(place[1]), round(place[0])])
+    distances = [math.dist(each.shape[:2], place) for each in guesses]
+    if not label and min(distances, default=math.inf) > 3 * fwhm:
         raise InputError(f"no source is detected at pixel {x:g}, {y:g}; give its place as x and y")
-    return int(distances.argmin())
+    label = label or 1 + int(np.argmin(distances))
+    if distances[label - 1] > 1.5 * fwhm:
+        sharp = smooth - ndimage.gaussian_filter(smooth, fwhm / 2)
+        near = radii(Shape(x, y, 0, 0, 0, 0), smooth.shape) < fwhm
+        peaks = near & (sharp == ndimage.maximum_filter(sharp, 3))
+        if (height := sharp[peaks].max(initial=0)) > 2 * _THRESHOLD:
+            row, column = np.argwhere(peaks & (sharp == height))[0]
+            shape = Shape(column, row, math.log(fwhm), math.log(2), 0, 0)
+            share = min(3 * height / smooth[row, column], 1)
+            return Source(shape, 3 * share * light[:, near].sum(axis=1)), 0
+    return guesses[label - 1], label
