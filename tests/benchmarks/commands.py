@@ -96,6 +96,12 @@ def on_a_run(name, n):
     return f"{name} run", partial(getattr(galscale, name), "run")
 
 
+def compare(n):
+    fitted(n)
+    galscale.fit("in.csv", priors={"slope": 0}, out="flat", progress=False, report=False)
+    return "compare run flat", partial(galscale.compare, "run", "flat")
+
+
 def plain(words, call):
     return lambda n: (words, call)
 
@@ -115,7 +121,7 @@ CASES = {
     "photometry": (photometry, (3, 30, 300)),
     "merger measure": (measure, (7000, 700_000, 7_000_000)),
     "report": (partial(on_a_run, "report"), TABLE),
-    "compare": (partial(on_a_run, "compare"), TABLE[1:2]),
+    "compare": (compare, TABLE[1:2]),
     "cite": (partial(on_a_run, "cite"), TABLE[1:2]),
     "run merger-growth": (
         plain("run merger-growth --out out", partial(galscale.run, "merger-growth", **QUIET)),
