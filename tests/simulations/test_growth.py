@@ -104,6 +104,7 @@ def test_the_spread_of_the_runs_is_the_uncertainty(growth):
     assert found["sd"] / found["value"] == pytest.approx(np.linspace(0.9, 1.1, 21).std(), rel=0.2)
 
 
+@pytest.mark.slow
 def test_the_limit_from_a_collar_run(growth, tmp_path):
     quick = {"ess": 400, "report": False, "progress": False}
     collar = galscale.run("collar", demo=True, out=tmp_path / "collar", **quick)

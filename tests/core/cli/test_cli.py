@@ -67,9 +67,8 @@ def test_no_convergence_is_marked_and_exits_3(cli, mock_file, tmp_path):
     assert summary(tmp_path / "run")["fits"]["relation"]["converged"] is False
 
 
-@pytest.mark.parametrize(
-    "how", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGKILL]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_resumes_to_the_same_numbers(cli, program, tmp_path, how):
     galscale.mock("relation", n=1000, out=tmp_path / "mock.nc")
     words = ["fit", "mock.nc", "--sampler", "emcee", "--set", "ess=1000", "--no-report"]

@@ -33,6 +33,7 @@ def test_a_mock_of_any_fit_is_fitted_the_same_way(name):
     assert_recovers(again, mock.attrs["truth"])
 
 
+@pytest.mark.slow
 def test_linear_columns_stay_linear_and_the_printed_command_works(cli, tmp_path):
     table = galscale.mock("relation", n=500)
     linear = {"L": 10 ** (table["x"].values - 11), "v": 10 ** table["y"].values}

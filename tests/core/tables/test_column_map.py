@@ -140,6 +140,7 @@ def test_fits_in_several_chunks_with_nulls_and_unsigned_ids(tmp_path, monkeypatc
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+@pytest.mark.slow
 def test_a_2_gb_fits_file_is_read_in_500_mb(tmp_path):
     columns = [fits.Column("z", "D"), fits.Column("spectrum", "249D")]
     hdus = fits.HDUList([fits.PrimaryHDU(), fits.BinTableHDU.from_columns(columns)])

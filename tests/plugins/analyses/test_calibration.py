@@ -19,11 +19,12 @@ LINEAR_Y = [name for name in CASES if name not in GAUSSIAN_Y]
 
 
 @pytest.mark.parametrize("case", mostly_slow(GAUSSIAN_Y, GAUSSIAN_Y[:1]))
+@pytest.mark.slow
 def test_unbiased_under_limits(case):
     assert_calibrated([one_round(CASES[case], seed) for seed in range(16)])
 
 
-@pytest.mark.parametrize("case", mostly_slow(LINEAR_Y, LINEAR_Y[2:]))
+@pytest.mark.parametrize("case", mostly_slow(LINEAR_Y, LINEAR_Y[3:]))
 @pytest.mark.parametrize("treatment", mostly_slow(["parent", "published"], ["parent"]))
 def test_unbiased_with_linear_y_errors(case, treatment):
     truth = CASES[case] | {"x_min": 9.0}  # no cut, which the published treatment approximates

@@ -74,6 +74,7 @@ def test_errors_propagate_as_in_a_simulation():
         assert found[f"{name}_err"].item() == pytest.approx(drawn[name].std().item(), rel=0.02)
 
 
+@pytest.mark.slow
 def test_a_cut_in_total_mass_is_found_and_allowed_for():
     mock = galscale.mock("collar", n=20_000, mock={"cut": "total"})
     table = mock[FIVE].drop_attrs().copy(deep=True)

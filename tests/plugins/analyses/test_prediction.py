@@ -51,6 +51,7 @@ def test_noisy_galaxies_beyond_the_sample_are_not_dragged_back_to_it():
     assert far[1] - far[0] == pytest.approx(result.parameters["slope"].median, abs=0.003)
 
 
+@pytest.mark.slow
 def test_sigma_from_stellar_mass_through_the_command(cli, tmp_path):
     mock = galscale.mock("relation", n=1000, mock={"log_y": True, "y_err": 8.7})
     mock = mock.rename(x="log_mstar", x_err="log_mstar_err", y="sigma", y_err="sigma_err")
@@ -84,6 +85,7 @@ def test_a_bare_list_of_predictors(tmp_path):
     assert list(found["x"].values) == [11.2, 11.5]
 
 
+@pytest.mark.slow
 def test_from_a_mass_sigma_run():
     result = galscale.run("mass-sigma", demo=True, models="evo_nes", **QUICK)
     at = result.fit.details

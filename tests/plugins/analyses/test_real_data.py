@@ -26,6 +26,7 @@ def test_sdss_mass_sigma_from_the_command_line(cli, real_data, tmp_path):
     ("treatment", "expected"),
     [("parent", (0.853, 1.399, 0.138)), ("published", (0.853, 1.397, 0.139))],
 )
+@pytest.mark.slow
 def test_cmass_mass_size(real_data, treatment, expected):
     result = galscale.fit(
         real_data(CMASS), x="mchab", y="size_kpc", y_err=0, log_y=True, x_min=11, pivot=11.4,

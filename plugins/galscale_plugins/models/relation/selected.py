@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Conditions(NamedTuple):
         exact. `scales` are those of x and of the quantity that is cut.
         """
         (x, cut), arrays = scales, [*self.on_x, *self.on_cut, self.shared[:, None], self.times]
-        units = (x, x * x, 1, cut, cut * cut, 1, x * cut, np.array([0.3, x, 3]))
+        units: Any = (x, x * x, 1, cut, cut * cut, 1, x * cut, np.array([0.3, x, 3]))
         table = np.hstack([each / unit for each, unit in zip(arrays, units, strict=True)])
         table = table[:, np.ptp(table, axis=0) > 0]
         groups = [_ranked(table, np.arange(len(table)))]
