@@ -1,8 +1,9 @@
 """Every command and its Python call, with reports, on small, usual and tenfold mocks. Linux only.
 
-python tests/benchmarks/commands.py [NAME...]
+python tests/benchmarks/commands.py [--small] [NAME...]
 """
 
+import argparse
 import os
 import shutil
 import sys
@@ -152,7 +153,11 @@ def cell(case, n):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--small", action="store_true")
+    options = parser.parse_args()
     for name, (case, sizes) in CASES.items():
-        if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):
-            cells = [cell(case, n) for n in sizes]
+        if not options.names or any(word in name for word in options.names):
+            cells = [cell(case, n) for n in (sizes[:1] if options.small else sizes)]
             print("|", " | ".join([f"`{name}`", *cells, *[""] * (3 - len(cells))]), "|", flush=True)

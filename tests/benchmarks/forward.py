@@ -11,6 +11,8 @@ import time
 import timeit
 from functools import partial
 
+from speed import PROGRAM
+
 import galscale
 
 SIZES = {"relation": None, "mass-sigma": None, "collar": 2000, "luminosity-sigma": 10_000}
@@ -19,7 +21,7 @@ SIZES = {"relation": None, "mass-sigma": None, "collar": 2000, "luminosity-sigma
 def command(*words):
     with tempfile.TemporaryDirectory() as folder:
         begun = time.perf_counter()
-        subprocess.run(["galscale", *map(str, words)], cwd=folder, check=True, capture_output=True)
+        subprocess.run([PROGRAM, *map(str, words)], cwd=folder, check=True, capture_output=True)
         return time.perf_counter() - begun
 
 

@@ -2,7 +2,7 @@
 
 python tests/benchmarks/mass_sigma.py speed       needs `pip install dynesty`
 python tests/benchmarks/mass_sigma.py evidence [PRESET]
-python tests/benchmarks/mass_sigma.py coverage [PRESET]
+python tests/benchmarks/mass_sigma.py coverage [PRESET [MOCKS]]
 """
 
 import sys
@@ -111,9 +111,9 @@ def _round(preset, context):
     return xr.Dataset({"scores": (("kind", "parameter"), scores)})
 
 
-def coverage(preset="default"):
+def coverage(preset="default", mocks=200):
     with galscale.TaskRunner() as runner:
-        rounds = runner.run({f"mock {i}": partial(_round, preset) for i in range(200)})
+        rounds = runner.run({f"mock {i}": partial(_round, preset) for i in range(int(mocks))})
     means = np.mean([each["scores"] for each in rounds.values()], axis=0)
     for label, pair in zip(("Mean error / sd", "Coverage of 68%", "sd"), means, strict=True):
         print(f"{label}: zeta {pair[0]:.3f}, eta {pair[1]:.3f}")
