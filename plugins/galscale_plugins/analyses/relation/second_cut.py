@@ -21,6 +21,7 @@ from galscale_plugins.analyses.relation.limits import Limit, bounds_on
 from galscale_plugins.analyses.relation.sources import Sources
 from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.steps import Selection
+from galscale_plugins.models.relation.truncated import truncated_regression
 
 _EXACT = 0.05
 """A column is a sum of others if they give it to within this share of its sd."""
@@ -66,21 +67,12 @@ class _Quantity:
 
     def allowing_for(self, low: Floats, high: Floats, values: Floats) -> Self:
         """The sum for all galaxies, by a regression that allows for these limits on the column."""
-        from scipy.optimize import minimize  # slow to import, and most fits never get here
 
-        centre, sd = values.mean(axis=0), values.std(axis=0)
-        design = np.column_stack([np.ones(len(values)), (values - centre) / sd])
-        start = np.array([self.given.mean(), *(self.axis * sd)])
+        def chance(mean: Floats, blur: float) -> Floats:
+            return np.asarray(ndtr((mean - low) / blur) - ndtr((mean - high) / blur)).clip(1e-100)
 
-        def misfit(fit: Floats) -> float:
-            mean, blur = design @ (start + self.blur * fit[1:]), self.blur * math.exp(fit[0])
-            kept = (ndtr((mean - low) / blur) - ndtr((mean - high) / blur)).clip(1e-100)
-            return float(np.mean(((self.given - mean) / blur) ** 2 / 2 + fit[0] + np.log(kept)))
-
-        fit = minimize(misfit, np.zeros(len(start) + 1), bounds=[(-9, 9)] * (len(start) + 1)).x
-        level, *slopes = start + self.blur * fit[1:]
-        axis, blur = slopes / sd, self.blur * math.exp(fit[0])
-        return replace(self, axis=axis, blur=blur, level=float(level - centre @ axis))
+        level, axis, blur = truncated_regression(self.given, values, self.axis, self.blur, chance)
+        return replace(self, axis=axis, blur=blur, level=level)
 
     def scaled(self, numbers: Floats, values: Floats) -> Floats:
         """Numbers in the column's units, on the scale of the fitted `values`."""

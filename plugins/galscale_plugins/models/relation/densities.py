@@ -10,7 +10,6 @@ from galscale_plugins.models.relation.conditioning import (
     CROSS,
     DOUBT,
     HEIGHT,
-    OWN,
     RISE,
     ROWS,
     SPARE,
@@ -22,6 +21,14 @@ from galscale_plugins.models.relation.conditioning import (
     take_others,
 )
 from galscale_plugins.models.relation.measurements import GAUSSIAN, Measurements, weigh_y
+from galscale_plugins.models.relation.teeth import (
+    CLIMB,
+    CURVE,
+    PEAK,
+    TOOTH_ROWS,
+    highest,
+    sum_teeth,
+)
 from galscale_plugins.models.vector_math import exp, log
 
 _GAUSS = 1 / math.sqrt(2 * math.pi)
@@ -29,40 +36,26 @@ _GAUSS = 1 / math.sqrt(2 * math.pi)
 
 @inline
 def _comb(
-    seen: Floats, offset: Floats, slope: Floats, weights: Floats, work: Floats, factor: Floats,
-    power: Floats,
+    seen: Floats, offset: Floats, slope: Floats, weights: Floats, work: Floats, scratch: Floats,
+    factor: Floats, power: Floats,
 ) -> None:  # fmt: skip
-    """The sum over atoms if the relation is straight and the errors Gaussian.
-
-    The logarithm of atom k's term is then a parabola in k, so each term follows from the last.
-    """
-    count, x, step = len(weights), seen[0, 1], seen[1, 1] - seen[0, 1]
+    """The sum over atoms if the relation is straight and the errors Gaussian."""
+    x, step = seen[0, 1], seen[1, 1] - seen[0, 1]
     bend = 2 * seen[1, 0] - seen[0, 0] - seen[2, 0]
-    start, climb, curve = work[SPARE], work[SPARE + 1], work[SPARE + 2]
-    term, ratio, total = work[SPARE + 3], work[SPARE + 4], work[SPARE + 5]
     height, gain = seen[0, 0], seen[1, 0] - seen[0, 0] + bend / 2
+    teeth, total = scratch[:TOOTH_ROWS], work[SPARE]
     for b in range(len(power)):
         others, _, miss, variance = expect(x, offset[b], slope[b], work, b)
         precision, moved = 1 / variance, step * (1 - work[SQUARE, b] * work[DOUBT, b])
         rise = (slope[b] + work[RISE, b]) * moved
-        climb[b] = gain - moved * (work[SQUARE, b] * x + work[CROSS, b]) - miss * rise * precision
-        curve[b] = bend + moved * step * work[SQUARE, b] + rise * rise * precision
-        peak = min(max(climb[b] / curve[b], 0.0), count - 1.0)
-        start[b] = peak * (0.5 * curve[b] * peak - climb[b])
-        power[b] = height + others - 0.5 * miss * miss * precision - start[b]
+        climb = gain - moved * (work[SQUARE, b] * x + work[CROSS, b]) - miss * rise * precision
+        curve = bend + moved * step * work[SQUARE, b] + rise * rise * precision
+        peak = highest(climb, curve, len(weights))
+        teeth[CLIMB, b], teeth[CURVE, b], teeth[PEAK, b] = climb, curve, peak
+        top = peak * (climb - 0.5 * curve * peak)
+        power[b] = height + others - 0.5 * miss * miss * precision + top
         factor[b] = _GAUSS * work[HEIGHT, b] * math.sqrt(precision)
-    for first in range(0, count, 16):  # a fresh start now and then bounds the terms' range
-        for b in range(len(power)):
-            depth = start[b] + first * (climb[b] - 0.5 * first * curve[b])
-            term[b] = exp(min(depth, 0.0)) if depth > -700 else 0.0
-            ratio[b] = exp(climb[b] - (first + 0.5) * curve[b])
-            total[b] = total[b] if first else 0.0
-            work[OWN, b] = exp(-curve[b])
-        for k in range(first, min(first + 16, count)):
-            for b in range(len(power)):
-                total[b] += weights[k, b] * term[b]
-                term[b] *= ratio[b]
-                ratio[b] *= work[OWN, b]
+    sum_teeth(weights, teeth, scratch[TOOTH_ROWS:], total)
     for b in range(len(power)):
         factor[b] *= total[b]
 
@@ -119,6 +112,7 @@ def add_densities(data: Measurements, population: Population, weight: Floats, ou
         np.empty((atoms * len(components), size)),
         np.empty((atoms * len(components), size)),
     )
+    scratch = np.empty((TOOTH_ROWS + atoms, size))
     trending = components[:, TREND].any()
     straight = population.offsets.shape[1] == 1 and not trending
     for i in range(len(data.x)):
@@ -129,10 +123,10 @@ def add_densities(data: Measurements, population: Population, weight: Floats, ou
             take_others(data, i, population, components[c], level, rise, covariance, work)
             narrow(seen[first, 2], work)
             if straight and gaussian and end - first > 2:
-                near = weights[first:end]
                 _comb(
-                    seen[first:], offsets[0], slopes[0], near, work, factors[terms], powers[terms]
-                )
+                    seen[first:], offsets[0], slopes[0], weights[first:end], work, scratch,
+                    factors[terms], powers[terms],
+                )  # fmt: skip
                 terms += 1
                 continue
             for atom in range(first, end):

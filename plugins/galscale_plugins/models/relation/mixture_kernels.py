@@ -19,6 +19,14 @@ import numpy as np
 
 from galscale import Floats, inline, kernel
 from galscale_plugins.models.relation.line import evolve
+from galscale_plugins.models.relation.teeth import (
+    CLIMB,
+    CURVE,
+    PEAK,
+    TOOTH_ROWS,
+    highest,
+    sum_teeth,
+)
 from galscale_plugins.models.vector_math import exp, log
 
 Grid = tuple[float, float, float]
@@ -71,36 +79,21 @@ def _components(
     x_precision = 1 / (width * width + x_err * x_err)
     c = x_err * x_err * x_precision
     total, scale, precision, residual, rise = work[0], work[1], work[2], work[3], work[4]
-    gauss, ratio, decay = work[-1], work[-2], work[-3]
+    teeth = work[-TOOTH_ROWS:]
     for b in range(len(total)):
         slope, scatter = line[1, b], line[2, b]
         p = 1 / (scatter * scatter + y_err * y_err + slope * slope * (c * width * width) + _TINY)
         r = y[b] - line[0, b] - slope * ((1 - c) * x + c * first)
         d = slope * (c * spacing)
-        peak = (spacing * (x - first) * x_precision + d * r * p) / (
-            spacing * spacing * x_precision + d * d * p
-        )
-        peak = min(max(peak, 0.0), len(w) - 1.0)
+        climb = spacing * (x - first) * x_precision + d * r * p
+        curve = spacing * spacing * x_precision + d * d * p
+        peak = highest(climb, curve, len(w))
         scale[b] = -0.5 * (
             (x - first - peak * spacing) ** 2 * x_precision + (r - d * peak) ** 2 * p
         )
-        total[b], precision[b], residual[b], rise[b] = 0.0, p, r, d
-        decay[b] = exp(-spacing * spacing * x_precision - d * d * p)
-    for k in range(len(w)):
-        # Neighbouring terms differ by a simple factor; a fresh start now and then bounds its range.
-        if k % 16 == 0:
-            gap = x - first - k * spacing
-            for b in range(len(total)):
-                r, d, p = residual[b] - k * rise[b], rise[b], precision[b]
-                power = -0.5 * (gap * gap * x_precision + r * r * p) - scale[b]
-                gauss[b] = exp(min(power, 0.0)) if power > -700 else 0.0
-                ratio[b] = exp((gap - spacing / 2) * spacing * x_precision + (r - d / 2) * d * p)
-        for b in range(len(total)):
-            term = w[k, b] * gauss[b]
-            terms[k, b] = term
-            total[b] += term
-            gauss[b] *= ratio[b]
-            ratio[b] *= decay[b]
+        precision[b], residual[b], rise[b] = p, r, d
+        teeth[CLIMB, b], teeth[CURVE, b], teeth[PEAK, b] = climb, curve, peak
+    sum_teeth(w, teeth, terms, total)
 
 
 @inline
@@ -125,7 +118,7 @@ def gaussian_y(
 ) -> None:  # fmt: skip
     """The closed form, for a Gaussian error on y."""
     line, w = lines[:3].copy(), combs.copy()
-    terms, work = np.empty(w.shape), np.empty((9, w.shape[1]))
+    terms, work = np.empty(w.shape), np.empty((6 + TOOTH_ROWS, w.shape[1]))
     total, precision, observed = work[0], work[2], work[5]
     for i in range(len(x)):
         if len(times):
@@ -233,7 +226,7 @@ def split_normal_y(
 ) -> None:  # fmt: skip
     """For errors that are asymmetric, or linear under `log_y`: true y by the trapezoid rule."""
     line, w = lines[:3].copy(), combs.copy()
-    terms, work = np.empty(w.shape), np.empty((10, w.shape[1]))
+    terms, work = np.empty(w.shape), np.empty((7 + TOOTH_ROWS, w.shape[1]))
     scratch = np.empty((2 * len(w) + 7, w.shape[1]))
     total, scale, precision, node, step = work[0], work[1], work[2], work[5], work[6]
     for i in range(len(x)):

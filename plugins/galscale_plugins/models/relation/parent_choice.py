@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from galscale import Floats
+from galscale import Floats, weighted_sd
 from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.parent_shape import Extent, ParentShape, Roughness
 
@@ -36,8 +36,7 @@ class _Outline(NamedTuple):
 def choose_shape(galaxies: Galaxies, thinning: Thinning = None) -> ParentShape:
     extent = Extent.of(galaxies, thinned=thinning is not None)
     cells = _binned(galaxies)
-    if thinning or galaxies.limited:
-        extent = replace(extent, narrowing=_narrowing(cells, extent, thinning))
+    extent = replace(extent, narrowing=_narrowing(galaxies, cells, extent, thinning))
     best = _best_outline(galaxies, cells, extent, thinning)
     if not (thinning or galaxies.correlations.any()):
         sharp = _sharpened(galaxies, best.shape)
@@ -49,11 +48,13 @@ def choose_shape(galaxies: Galaxies, thinning: Thinning = None) -> ParentShape:
     return replace(bulk.comb(len(best.shape.means), freedom), baseline=best.shape.baseline)
 
 
-def _narrowing(cells: Galaxies, extent: Extent, thinning: Thinning) -> float:
-    """By the best single Gaussian, since moments say nothing of a sample that has been cut.
+def _narrowing(galaxies: Galaxies, cells: Galaxies, extent: Extent, thinning: Thinning) -> float:
+    """By moments, or by the best single Gaussian where a cut makes them meaningless.
 
     Where errors make most of the spread, teeth as wide as the population would flatten the slope.
     """
+    if not (thinning or galaxies.limited):
+        return weighted_sd(galaxies.x, galaxies.weight) / galaxies.spread()
     means, nothing = extent.centre + extent.scale * np.linspace(-3, 3, 61), np.empty(0)
 
     def best(narrowing: float) -> float:

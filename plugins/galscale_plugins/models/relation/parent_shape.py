@@ -59,10 +59,10 @@ class Extent:
     centre: float
     scale: float
     error: float
-    narrowing: float
-    """The observed spread over the true one."""
     observed: tuple[float, float]
     true: tuple[float, float]
+    narrowing: float = 1.0
+    """The observed spread over the true one."""
 
     @classmethod
     def of(cls, galaxies: Galaxies, thinned: bool = False) -> Self:
@@ -77,9 +77,8 @@ class Extent:
             x.min() - margin * (thinned or np.isfinite(galaxies.x_min).any()),
             x.max() + margin * (thinned or np.isfinite(galaxies.x_max).any()),
         )
-        narrowing = 1 if thinned or galaxies.limited else sd / galaxies.spread()
         error = float(np.median(galaxies.x_err))
-        return cls(centre, scale, error, narrowing, (x.min(), x.max()), true)
+        return cls(centre, scale, error, (x.min(), x.max()), true)
 
     def width(self, size: int) -> float:
         """The sd of each Gaussian in a comb of that many."""

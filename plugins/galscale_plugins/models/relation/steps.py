@@ -6,7 +6,6 @@ A galaxy with true value v is in the sample with probability
 """
 
 import hashlib
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -17,6 +16,7 @@ from scipy.special import ndtr, ndtri
 from galscale import Curve, Floats, Mask
 from galscale_plugins.models.relation.data import Galaxies
 from galscale_plugins.models.relation.treatment import draw_within
+from galscale_plugins.models.relation.truncated import truncated_regression
 
 FAR = 1e100
 """In place of infinity."""
@@ -191,36 +191,21 @@ class Selection:
         """Roughly, the share that passes all but the limits on x, as a function of observed x."""
         if not self.cuts(galaxies):
             return self.x_curve.at if self.x_curve else None
-        from scipy.optimize import minimize  # slow to import, and most fits never get here
-
         some = galaxies[np.argsort(galaxies.x)[:: 1 + len(galaxies) // 1000]]
         value, low, high = self.quantity(some)
-        steps, centre, sd = Steps.of(low, high, self.cut_curve, value.std()), *_scale(some.x)
+        steps = Steps.of(low, high, self.cut_curve, value.std())
         steps = steps._replace(variance=steps.variance + self.blur**2)
-        middle, spread = _scale(value)
 
-        def line(fit: Floats, x: Floats) -> tuple[Floats, float]:
-            return middle + spread * (fit[0] + fit[1] * (x - centre) / sd), spread * math.exp(
-                fit[2]
-            )
+        def chance(mean: Floats, scatter: float) -> Floats:
+            return steps.chance(mean, scatter**2).clip(1e-6)
 
-        def misfit(fit: Floats) -> float:
-            """Of a truncated regression, with a weak prior."""
-            mean, scatter = line(fit, some.x)
-            kept = np.log(steps.chance(mean, scatter**2).clip(1e-6))
-            each = np.square((value - mean) / scatter) / 2 + fit[2] + kept
-            return float(each.sum() + fit @ fit / 8) / len(some)
-
-        fit = minimize(misfit, np.zeros(3), bounds=[(-8, 8)] * 3).x
+        level, [slope], scatter = truncated_regression(
+            value, some.x[:, None], np.zeros(1), float(value.std()) or 1.0, chance
+        )
         few = Steps(*(each[:: 1 + len(some) // 30] for each in steps))
 
         def share(x: Floats) -> Floats:
-            mean, scatter = line(fit, x[:, None])
-            kept = few.chance(mean, scatter**2).mean(axis=1).clip(1e-3)
+            kept = few.chance(level + slope * x[:, None], scatter**2).mean(axis=1).clip(1e-3)
             return np.asarray(kept * (self.x_curve.at(x) if self.x_curve else 1))
 
         return share
-
-
-def _scale(values: Floats) -> tuple[float, float]:
-    return float(values.mean()), float(values.std()) or 1.0
