@@ -12,6 +12,9 @@ _DELIMITERS = ("\t", ";", "|", ",", " ")
 _NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _RULE = re.compile(r"[-=+|;,\s]*-{3}[-=+|;,\s]*")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
+_OPENING = r'(?<![^\t;|, \n])"'
+_QUOTED = rf'{_OPENING}(?:[^"]++|"")*+"(?![^\t;|, \n])'
+_LINE = re.compile(rf'[ \t]*#(?!N/A).*|(?:[^"\n]++|{_QUOTED}|")++')
 _HEAD = 400
 
 
@@ -21,15 +24,27 @@ class Layout(NamedTuple):
     rows: list[str]
 
 
+def lines_of(text: str) -> list[str]:
+    """Those that hold anything. A line break within a quoted cell does not end one."""
+    lines = _LINE.findall(text) if '"' in text else text.split("\n")
+    return [line for line in lines if line.strip(' \t,;|"')]
+
+
+def leaves_a_quote_open(line: str) -> bool:
+    return '"' in line and bool(re.search(_OPENING, re.sub(_QUOTED, "", line)))
+
+
 def split_line(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         line = line.replace("\t", " ").strip()
+    # A stray quote must not make a row of numbers pass for a title or a note.
+    line = (line.replace('"', "'") if leaves_a_quote_open(line) else line).replace("\n", " ")
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
 
 
 def find_layout(text: str) -> Layout:
-    lines = [line for line in text.split("\n") if line.strip(' \t,;|"')]
+    lines = lines_of(text)
     plain = [i for i, line in enumerate(lines) if "#" not in line or not _is_comment(line)]
     head = plain[:_HEAD]
     problem = "the table has no rows of numbers"
@@ -54,9 +69,7 @@ def find_layout(text: str) -> Layout:
 
 def layout_of_words(text: str) -> Layout:
     """For a table that need hold no number, such as a list of files. Its names come first."""
-    lines = [
-        line for line in text.split("\n") if line.strip(' \t,;|"') and not _RULE.fullmatch(line)
-    ]
+    lines = [line for line in lines_of(text) if not _RULE.fullmatch(line)]
     rows = [line for line in lines if not _is_comment(line)]
     for delimiter in _DELIMITERS if rows else ():
         count = len(split_line(rows[-1], delimiter))

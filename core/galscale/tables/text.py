@@ -3,13 +3,20 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 
 from astropy.io import ascii as astropy_ascii
 from astropy.table import Table
 
 from galscale.errors import InputError
 from galscale.tables.formulas import each_of, unescaped
-from galscale.tables.layout import find_layout, layout_of_words, split_line
+from galscale.tables.layout import (
+    find_layout,
+    layout_of_words,
+    leaves_a_quote_open,
+    lines_of,
+    split_line,
+)
 from galscale.tables.values import plain
 
 EVERY_COLUMN = "*"
@@ -17,8 +24,10 @@ EVERY_COLUMN = "*"
 
 def read_text(text: str, wanted: Callable[[str], bool], is_text: Callable[[str], bool]) -> Table:
     """The wanted columns. `meta` gives all the names, and whether a comma is a decimal point."""
+    if "\0" in text:
+        raise InputError("it holds NUL bytes, so is damaged or not UTF-8. Save it as UTF-8 CSV")
     if text.startswith("# %ECSV"):
-        return Table.read(text.splitlines(), format="ascii.ecsv")
+        return Table.read(lines_of(text), format="ascii.ecsv")
     if "Byte-by-byte Description" in text[:20_000] and not text.startswith("#"):
         return Table.read(text.splitlines(), format="ascii.cds")
     delimiter, names, rows = (layout_of_words if is_text(EVERY_COLUMN) else find_layout)(text)
@@ -38,26 +47,28 @@ def read_text(text: str, wanted: Callable[[str], bool], is_text: Callable[[str],
 
 
 def _parse(lines: list[str], delimiter: str, keys: list[str]) -> Table:
-    text = "\n".join(lines) + "\n"
     if delimiter == " ":
-        text = text.replace("\t", " ")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return astropy_ascii.read(
-                text,
-                format="tab" if delimiter == "\t" else "basic",
-                delimiter=delimiter,
-                include_names=keys,
-                guess=False,
-                comment=None,
-                fast_reader=text.isascii(),
+        lines = [line.replace("\t", " ") for line in lines]
+    text = "\n".join(lines) + "\n"
+    with suppress(astropy_ascii.InconsistentTableError), warnings.catch_warnings(action="ignore"):
+        table = astropy_ascii.read(
+            text if text.isascii() else lines,
+            format="tab" if delimiter == "\t" else "basic",
+            delimiter=delimiter,
+            include_names=keys,
+            guess=False,
+            comment=None,
+            fast_reader=text.isascii(),
+        )
+        if len(table) == len(lines) - 1:  # an open quote swallows the rows below it
+            return table
+    count = len(split_line(lines[0], delimiter))
+    for row, line in enumerate(lines[2:], 1):
+        if leaves_a_quote_open(line):
+            raise InputError(f"row {row} opens a quote and does not close it: {line[:80]!r}")
+        if (found := len(split_line(line, delimiter))) != count:
+            raise InputError(
+                f"row {row} has {found} values for {count} columns: {line[:80]!r}. "
+                "Complete it, or start it with # to leave it out"
             )
-    except astropy_ascii.InconsistentTableError:
-        count = len(split_line(lines[0], delimiter))
-        for row, line in enumerate(lines[2:], 1):
-            if (found := len(split_line(line, delimiter))) != count:
-                raise InputError(
-                    f"row {row} has {found} values for {count} columns: {line[:80]!r}. "
-                    "Complete it, or start it with # to leave it out"
-                ) from None
-        raise
+    raise InputError(f"not every row has {count} values. Check its quotes")

@@ -90,8 +90,12 @@ def _as_bytes(text: np.ndarray) -> np.ndarray:
 
 def write_text(catalog: xr.Dataset, file: TextIO, enhanced: bool = False) -> None:
     """As CSV or ECSV. The standard library writes rows up to three times as fast as astropy."""
-    table, rows = to_table(catalog), csv.writer(file, lineterminator="\n")
+    table = to_table(catalog)
     columns = [np.asarray(each) for each in table.itercols()]
+    # Unquoted, a row that starts with # would be read back as a comment.
+    hashed = columns[0].dtype.kind == "U" and (np.char.lstrip(columns[0]).astype("U1") == "#").any()
+    quoting: Any = csv.QUOTE_NONNUMERIC if hashed else csv.QUOTE_MINIMAL
+    rows = csv.writer(file, lineterminator="\n", quoting=quoting)
     if enhanced:
         table[:0].write(file, format="ascii.ecsv", delimiter=",")
     else:

@@ -24,6 +24,11 @@ SAVED = {
     "quotes": "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.split()),
     "units and a rule": CLEAN.replace("sigma\n", "sigma\n,dex,km/s\n---,---,---\n"),
     "trailing commas": CLEAN.replace("\n", ",\n"),
+    "line breaks in cells": (
+        'id,mass,sigma,"a\nnote"\n007,11.2,210,"odd,\n\nsee 2"\n008,10.95,180.5,"a\n#2"\n'
+        '009,11.5,250,5" away\n'
+    ),
+    "quotes that open nothing": '# a "note\n' + CLEAN.replace("sigma\n", 'sigma\n,dex,"\n'),
     "non-ASCII comment": "# M\u2609\n" + CLEAN,
 }
 
@@ -98,6 +103,9 @@ def test_long_ids_never_pass_through_floats():
         (CLEAN.replace("id,", "mass,"), "two columns are named 'mass'"),
         (CLEAN.replace("id,mass", "Mass,MASS"), "could be Mass or MASS"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.replace("008", "0\x008"), "NUL bytes"),
+        *((CLEAN.replace(f"00{6 + n}", '"NGC 1'), f"row {n} opens a quote") for n in (1, 2, 3)),
+        (CLEAN.replace("009", '"NGC \u00e9'), "row 3 opens a quote"),
     ],
 )
 def test_unusable_text_is_explained(saved, text, message):
