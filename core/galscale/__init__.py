@@ -67,6 +67,7 @@ if TYPE_CHECKING:
     from galscale.priors import Prior as Prior
     from galscale.priors import Uniform as Uniform
     from galscale.priors import parse_prior as parse_prior
+    from galscale.provenance import differences as differences
     from galscale.registry import Registry as Registry
     from galscale.registry import load_registry as load_registry
     from galscale.reporting.page import plot_style as plot_style

@@ -111,15 +111,11 @@ def compare(*runs: PathLike | Result) -> Comparison:
 
 def report(directory: PathLike | Result, *, registry: Registry | None = None) -> Path:
     """Draw the report, figures and tables of a finished run again. Returns the page's path."""
-    place = directory.directory if isinstance(directory, Result) else directory
-    if place is None:
-        raise InputError("That run was not stored. Run it with out=DIR.")
-    result = storage.load(place)
+    result = storage.load(file := storage.result_file(directory))
     analysis = _reporter(result, registry or load_registry())
-    assert result.directory is not None
-    with locked(result.directory) as held:
+    with locked(file.parent) as held:
         held.publish(partial(write_report, result, analysis), supersede=False)
-    return result.directory / "report.html"
+    return file.with_name("report.html")
 
 
 def _reporter(result: Result, registry: Registry) -> Reporter:

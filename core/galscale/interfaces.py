@@ -228,6 +228,11 @@ class Plan(ABC):
         """The inputs other than catalogues, which a run records and never replaces."""
         return ()
 
+    @property
+    def mock(self) -> bool:
+        """Whether it makes up its own input. A mock catalogue is recognised without this."""
+        return False
+
     @abstractmethod
     def describe(self) -> Iterable[str]:
         """What would be done, for `--dry-run`."""

@@ -107,6 +107,7 @@ def prepare(
             sources = [FromSettings(name, analysis, config, {}).draw(None, mock_rng(config))]
         config = validate(analysis.config_type, merged(shown, settings))
     catalogs = [read(each, analysis.columns(config), registry) for each in sources]
+    catalogs = [each.assign_attrs(source="the mock") for each in catalogs] if demo else catalogs
     _check_size(catalogs)
     notes = [
         *(note for each in catalogs for note in each.attrs["notes"]),
@@ -116,6 +117,7 @@ def prepare(
     files += config_files(config_source)
     plan = analysis.plan(config, catalogs, registry)
     provenance = record(name, config, catalogs, plan.files, notes, registry)
+    provenance["mock"] |= plan.mock
     provenance["citations"] = gathered(registry, catalogs)
     return Job(name, analysis, plan, provenance, [*files, *plan.files], config)
 

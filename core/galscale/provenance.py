@@ -73,8 +73,8 @@ def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
         changed = [each["source"] for each in now["inputs"] if each["sha256"] not in old]
         yield f"the data changed ({', '.join(changed) or 'other files, or another order'})"
     old_config, new_config = (_without_paths(run["config"]) for run in (before, now))
-    yield from _differences("the setting ", old_config, new_config)
-    yield from _differences("the version of ", before["versions"], now["versions"])
+    yield from differences(old_config, new_config, "the setting ")
+    yield from differences(before["versions"], now["versions"], "the version of ")
 
 
 def _without_paths(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -82,10 +82,11 @@ def _without_paths(config: Mapping[str, Any]) -> dict[str, Any]:
     return {**config, "catalog": {i + 1: {**each, "files": None} for i, each in enumerate(entries)}}
 
 
-def _differences(prefix: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """Each difference between two nested tables of settings, in words."""
     for key in {**old, **new}:
         was, now = old.get(key), new.get(key)
         if isinstance(was, Mapping) and isinstance(now, Mapping):
-            yield from _differences(f"{prefix}{key}.", was, now)
+            yield from differences(was, now, f"{prefix}{key}.")
         elif was != now:
             yield f"{prefix}{key} changed from {was} to {now}"

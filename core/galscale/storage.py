@@ -52,8 +52,12 @@ def save(result: Result, path: Path) -> None:
         xr.DataTree.from_dict({"/": root, **groups}).to_netcdf(file, engine="h5netcdf")
 
 
-def result_file(source: str | os.PathLike[str]) -> Path:
-    """The file that `load` reads."""
+def result_file(source: str | os.PathLike[str] | Result) -> Path:
+    """The file that holds a run, which `load` reads."""
+    if isinstance(source, Result):
+        if source.directory is None:
+            raise InputError("That run was not stored. Run it with out=DIR.")
+        source = source.directory
     path = Path(source).expanduser()
     return path / RESULT_FILE if path.is_dir() else path
 

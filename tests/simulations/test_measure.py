@@ -216,3 +216,12 @@ def test_a_control_that_has_drifted_draws_a_warning(growth, warned):
     later = {name: growth * each for name, each in later.items()}
     found = galscale.merger.measure(first, later, later, re_kpc=8.5)
     assert any("Left alone" in each for each in found["warnings"]) == warned
+
+
+def test_the_demo_is_a_mock_whose_gain_is_known():
+    result = galscale.run("merger-measure", demo=True, progress=False)
+    assert result.summary["mock"]
+    radii = np.hypot(*dehnen(10**6, truncation=100)[:, :2].T)
+    own, gained = (np.mean(size * radii < np.median(radii) * 10 / 8.5) for size in (1, 3))
+    found = result.derived["delta_log_m10"]
+    assert found["value"] == pytest.approx(np.log10(1 + 0.2 * gained / own), abs=3 * found["sd"])

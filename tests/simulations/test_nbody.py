@@ -180,7 +180,7 @@ def test_an_extended_run_repeats_an_unbroken_one(tmp_path):
     short = galscale.merger.simulate(**options | {"max_time": 12}, out=tmp_path)
     extended, unbroken = (galscale.merger.simulate(**options, extend=e) for e in (short, None))
     assert extended.details == unbroken.details
-    for change, words in (({"xi": 0.4}, "has xi = 0.5"), ({"max_time": 12}, "beyond that")):
+    for change, words in (({"xi": 0.4}, "xi changed from 0.5"), ({"max_time": 12}, "beyond that")):
         with pytest.raises(galscale.InputError, match=words):
             galscale.merger.simulate(**options | change, extend=short)
 

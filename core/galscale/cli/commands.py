@@ -16,7 +16,7 @@ def run(
     catalog: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A table to analyse.")
     ] = None,
-    demo: Annotated[bool, typer.Option("--demo", help="Use a mock catalogue.")] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Use mock or example input.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the input, and stop.")] = False,
     out: options.Out = None,
     assignments: options.Set = None,

@@ -52,8 +52,7 @@ def _source(
 
 
 def _file_of(run: Run) -> list[Path]:
-    path = run.directory if isinstance(run, Result) else Path(run).expanduser()
-    return [path / storage.RESULT_FILE if path.is_dir() else path] if path else []
+    return [] if isinstance(run, Result) and not run.directory else [storage.result_file(run)]
 
 
 def mock(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -27,7 +27,7 @@ from galscale import (
     suggestion,
     text_column,
 )
-from galscale_simulations.mergers import report
+from galscale_simulations.mergers import mock, report
 from galscale_simulations.mergers.changes import measure_run
 from galscale_simulations.mergers.config import MeasureConfig
 from galscale_simulations.snapshots.read import files_of
@@ -52,6 +52,10 @@ class MergerMeasure(Analysis[MeasureConfig]):
         self, config: MeasureConfig, catalogs: Sequence[xr.Dataset], registry: Registry
     ) -> Plan:
         sources = {role: path for role in _ROLES if (path := getattr(config, role))}
+        if config.mock:
+            if catalogs or sources or config.manifest:
+                raise InputError("The demo makes its own mock snapshots. Leave out the files.")
+            return _MockPlan(config)
         if catalogs or (sources if config.manifest else not sources.keys() >= set(_ROLES[:2])):
             raise InputError("Give two snapshots, INITIAL and REMNANT, or else --manifest.")
         runs = _listed(Path(config.manifest)) if config.manifest else [Run("merger", sources)]
@@ -61,6 +65,9 @@ class MergerMeasure(Analysis[MeasureConfig]):
 
     def sections(self, result: Result) -> Iterable[Section]:
         return report.sections(result)
+
+    def demo_settings(self, config: MeasureConfig) -> Mapping[str, Any]:
+        return {"mock": True, "re_kpc": 8.5, "log_mstar": 11.3}
 
 
 def _listed(manifest: Path) -> list[Run]:
@@ -102,7 +109,9 @@ def findings_of(found: Sequence[xr.Dataset], config: MeasureConfig) -> Findings:
     changes = {k: v for k, v in rows[0].items() if f"{k}_err" in rows[0] and len(rows) == 1}
     derived = {name: {"value": v, "sd": rows[0][f"{name}_err"]} for name, v in changes.items()}
     caption = report.caption(rows, config)
-    notes = tuple(dict.fromkeys(note for row in rows for note in row["warnings"]))
+    several = len(found) > 1
+    named = (f"{row['name']}: " * several + note for row in rows for note in row["warnings"])
+    notes = tuple(dict.fromkeys(named))
     return Findings({}, derived, caption, notes, {"runs": rows}, {"images": found[0].drop_attrs()})
 
 
@@ -120,3 +129,17 @@ class _Plan(Plan):
             f"run {i}": partial(_measure, run, self.config) for i, run in enumerate(self.runs, 1)
         }
         return findings_of(list(runner.run(tasks).values()), self.config)
+
+
+@dataclass(frozen=True)
+class _MockPlan(Plan):
+    config: MeasureConfig
+    mock = True
+
+    def describe(self) -> Iterator[str]:
+        yield mock.CAPTION
+
+    def execute(self, runner: TaskRunner) -> Findings:
+        pair = mock.snapshots(TaskContext("mock", self.config.seed).rng())
+        found = findings_of([measured("mock", None, pair, self.config)], self.config)
+        return replace(found, caption=f"{mock.CAPTION} {found.caption}")

@@ -146,8 +146,9 @@ def _drift_warning(initial: Mapping[str, Floats], control: Mapping[str, Floats])
     limits = ((slope, _GAMMA_DRIFT), (size, _SIZE_DRIFT))
     if any(abs(drift[0]) > max(limit, 2 * jackknife_error(drift)) for drift, limit in limits):
         yield (
-            f"Left alone, the galaxy changed by {slope[0]:+.2f} in gamma10 and {size[0]:+.0%} in "
-            "R_e. That is subtracted, but the result is only approximate. Simulate more particles."
+            f"Left alone, the galaxy of {initial['re_kpc'][0]:.3g} kpc changed by {slope[0]:+.2f} "
+            f"in gamma10 and {size[0]:+.0%} in R_e. That is subtracted, but the result is only "
+            "approximate. Simulate more particles."
         )
 
 

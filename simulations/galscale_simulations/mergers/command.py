@@ -119,6 +119,7 @@ def library(
     seed: cli.Seed = None,
     jobs: cli.Jobs = None,
     scheduler: cli.Scheduler = None,
+    no_report: cli.NoReport = False,
     resume: cli.Resume = False,
     overwrite: cli.Overwrite = False,
 ) -> None:
@@ -131,6 +132,7 @@ def library(
             out=out,
             jobs=jobs,
             scheduler=scheduler,
+            report=not no_report,
             resume=resume,
             overwrite=overwrite,
         )

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from galscale import AnalysisConfig, Result, listed
+from galscale import AnalysisConfig, Result, listed, result_file
 
 Positive: TypeAlias = Annotated[float, Field(gt=0)]
 CHANGES = ("delta_gamma10", "delta_log_m10", "delta_log_mstar", "delta_log_re", "delta_log_sigma_e")
@@ -13,9 +13,7 @@ _AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
 
 
 def _directory(given: Any) -> Any:
-    if isinstance(given, Result) and given.directory is None:
-        raise ValueError("that run was not stored. Run it with out=DIR")
-    given = given.directory if isinstance(given, Result) else given
+    given = result_file(given).parent if isinstance(given, Result) else given
     return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 
@@ -45,6 +43,7 @@ class MeasureConfig(AnalysisConfig):
     manifest: str | None = Field(
         None, description="Or a table of those three, and any name and xi.", examples=["runs.csv"]
     )
+    mock: bool = Field(False, description="Or a mock pair, as with --demo.")
     re_kpc: Annotated[tuple[Positive, ...], BeforeValidator(listed)] = Field(
         (), description="Rescale the initial galaxy to each of these sizes.", examples=[[8.5]]
     )

@@ -1,5 +1,6 @@
 """Settings of `merger simulate`. The defaults are galscale's own choices, not the paper's."""
 
+from collections.abc import Iterator
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -68,6 +69,13 @@ class SimulateConfig(AnalysisConfig):
         if self.orbit == "head-on" and self.pericentre != _PERICENTRE:
             raise ValueError('pericentre needs the orbit "off-axis"')
         return self
+
+    def warnings(self) -> Iterator[str]:
+        if self.star_count < STARS:
+            yield (
+                f"{self.star_count:,} stars are too coarse for science: particle noise heats "
+                f"them. Use {STARS:,} or more."
+            )
 
     @property
     def size_ratio(self) -> float:

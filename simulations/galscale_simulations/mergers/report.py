@@ -126,6 +126,8 @@ def _responses(rows: Rows) -> Plot:
             right.annotate(f"{row['xi']:.2g}", at, (4, 4), textcoords="offset points", fontsize=7)
     for line in (left.axhline, middle.axhline, right.axhline, right.axvline):
         line(0, color="0.7", lw=0.8)
+    for axes in (left, middle, right):
+        axes.locator_params("x", nbins=4)
     left.set(xlabel="mass ratio", ylabel="d gamma10 / d log M*")
     middle.set(xlabel="mass ratio", ylabel="d log_m10 / d log M* - 1")
     right.set(xlabel="change in log_m10", ylabel="change in gamma10")

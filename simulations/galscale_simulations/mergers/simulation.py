@@ -81,10 +81,10 @@ def _unfinished(folder: str, config: SimulateConfig) -> Mapping[str, xr.Dataset]
     result = galscale.load(folder)
     if result.details.get("settled", True):
         raise InputError(f"{folder} is not a merger that stopped at its max_time.")
-    before, now = result.provenance["config"], config.model_dump(mode="json")
-    for name in now.keys() - {"max_time", "extend"}:
-        if before[name] != now[name]:
-            raise InputError(f"{folder} has {name} = {before[name]}. Give the same to extend it.")
+    before = result.provenance["config"]
+    now = before | config.model_dump(mode="json", exclude={"max_time", "extend"})
+    if changed := "; ".join(galscale.differences(before, now)):
+        raise InputError(f"To extend {folder}, keep its settings: {changed}.")
     if config.max_time <= result.details["time"]:
         raise InputError(f"{folder} ran to {result.details['time']:g}. Set max_time beyond that.")
     return result.groups
@@ -162,8 +162,7 @@ class _Plan(Plan):
         return Findings({}, caption=caption, details=facts, groups={**self.stages, **control})
 
     def _notes(self, facts: Mapping[str, Any]) -> Iterator[str]:
-        if self.config.preset == "quick":
-            yield "The quick preset is too coarse for science: particle noise heats the stars."
+        yield from self.config.warnings()
         if not facts["settled"]:
             yield (
                 "NOT MERGED: the galaxies had not settled into one by max_time. To go on from "

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 from pydantic import Field
@@ -45,6 +46,9 @@ class MergerLibrary(Analysis[LibraryConfig]):
 
     def sections(self, result: Result) -> Iterable[Section]:
         return report.sections(Library(result.details["library"]))
+
+    def demo_settings(self, config: LibraryConfig) -> Mapping[str, Any]:
+        return {"stars": 500, "max_time": 1280}
 
     def export(self, result: Result, folder: Path) -> None:
         Library(result.details["library"]).save(folder)

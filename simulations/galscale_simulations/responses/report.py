@@ -7,12 +7,14 @@ import numpy as np
 
 from galscale import Plot, Section, Table, new_figure, with_error
 from galscale_simulations.mergers.config import CHANGES
+from galscale_simulations.mergers.design import SimulateConfig
 from galscale_simulations.responses.library import Library
 
 _USUAL_APERTURE = 10 / 8.5
 
 
 def warnings(library: Library) -> Iterator[str]:
+    yield from SimulateConfig(stars=library.runs[0]["config"].get("stars")).warnings()
     if names := [run["name"] for run in library.runs if not run["settled"]]:
         yield f"NOT MERGED by max_time, so merger-growth leaves them out: {', '.join(names)}."
 

@@ -115,7 +115,6 @@ def _stored(config: MassSigmaConfig, file: str) -> Anchor:
         raise InputError(f"local: {file} has no redshifts. Give its sample's mean as z_pivot.")
     draws = np.array([fit.posterior[name].values.ravel() for name in LINE])
     varied = draws[:2].std(axis=1).all()
-    assert result.directory is not None
     anchor = Anchor(
         fit.details["pivot"],
         z_pivot,
