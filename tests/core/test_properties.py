@@ -20,7 +20,7 @@ seeded = settings(
     suppress_health_check=list(HealthCheck),
 )  # fmt: skip
 numbers = st.floats(-50, 50, allow_subnormal=False)
-names = st.text("aB0=+-_$%<>@,;. '#\"\n", min_size=1, max_size=8).map(str.strip).filter(bool)
+names = st.text("aB0=+-_$%<>@,;. '#\"", min_size=1, max_size=8).map(str.strip).filter(bool)
 rows = st.lists(st.tuples(names, numbers, numbers), min_size=2, max_size=6)
 values = st.recursive(
     st.booleans() | st.integers(-3, 10**12) | st.floats() | st.text("xyz10.,=<( ", max_size=6),

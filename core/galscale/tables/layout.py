@@ -1,20 +1,17 @@
 """Where the header and the data are in a text table, and what separates its values."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from galscale.errors import InputError
+from galscale.tables.lines import lines_of, split_line
 
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _RULE = re.compile(r"[-=+|;,\s]*-{3}[-=+|;,\s]*")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
-_OPENING = r'(?<![^\t;|, \n])"'
-_QUOTED = rf'{_OPENING}(?:[^"]++|"")*+"(?![^\t;|, \n])'
-_LINE = re.compile(rf'[ \t]*#(?!N/A).*|(?:[^"\n]++|{_QUOTED}|")++')
 _HEAD = 400
 
 
@@ -22,25 +19,6 @@ class Layout(NamedTuple):
     delimiter: str
     names: list[str]
     rows: list[str]
-
-
-def lines_of(text: str) -> list[str]:
-    """Those that hold anything. A line break within a quoted cell does not end one."""
-    lines = _LINE.findall(text) if '"' in text else text.split("\n")
-    return [line for line in lines if line.strip(' \t,;|"')]
-
-
-def leaves_a_quote_open(line: str) -> bool:
-    return '"' in line and bool(re.search(_OPENING, re.sub(_QUOTED, "", line)))
-
-
-def split_line(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        line = line.replace("\t", " ").strip()
-    # A stray quote must not make a row of numbers pass for a title or a note.
-    line = (line.replace('"', "'") if leaves_a_quote_open(line) else line).replace("\n", " ")
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
 
 
 def find_layout(text: str) -> Layout:

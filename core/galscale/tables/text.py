@@ -10,13 +10,8 @@ from astropy.table import Table
 
 from galscale.errors import InputError
 from galscale.tables.formulas import each_of, unescaped
-from galscale.tables.layout import (
-    find_layout,
-    layout_of_words,
-    leaves_a_quote_open,
-    lines_of,
-    split_line,
-)
+from galscale.tables.layout import find_layout, layout_of_words
+from galscale.tables.lines import ecsv_lines, leaves_a_quote_open, split_line
 from galscale.tables.values import plain
 
 EVERY_COLUMN = "*"
@@ -27,7 +22,7 @@ def read_text(text: str, wanted: Callable[[str], bool], is_text: Callable[[str],
     if "\0" in text:
         raise InputError("it holds NUL bytes, so is damaged or not UTF-8. Save it as UTF-8 CSV")
     if text.startswith("# %ECSV"):
-        return Table.read(lines_of(text), format="ascii.ecsv")
+        return Table.read(ecsv_lines(text), format="ascii.ecsv")
     if "Byte-by-byte Description" in text[:20_000] and not text.startswith("#"):
         return Table.read(text.splitlines(), format="ascii.cds")
     delimiter, names, rows = (layout_of_words if is_text(EVERY_COLUMN) else find_layout)(text)
@@ -64,8 +59,11 @@ def _parse(lines: list[str], delimiter: str, keys: list[str]) -> Table:
             return table
     count = len(split_line(lines[0], delimiter))
     for row, line in enumerate(lines[2:], 1):
-        if leaves_a_quote_open(line):
-            raise InputError(f"row {row} opens a quote and does not close it: {line[:80]!r}")
+        if leaves_a_quote_open(line, delimiter):
+            raise InputError(
+                f"row {row} opens a quote that its line does not close: {line[:80]!r}. "
+                "Close it on that line, or write out what a ditto mark stands for"
+            )
         if (found := len(split_line(line, delimiter))) != count:
             raise InputError(
                 f"row {row} has {found} values for {count} columns: {line[:80]!r}. "

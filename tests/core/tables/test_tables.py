@@ -29,6 +29,10 @@ SAVED = {
         '009,11.5,250,5" away\n'
     ),
     "quotes that open nothing": '# a "note\n' + CLEAN.replace("sigma\n", 'sigma\n,dex,"\n'),
+    "arcsecond marks": (
+        'Sizes in "\nid,mass,sigma,Re "\n-,dex,km/s,"\n007,11.2,210,3\n008,10.95,180.5,5"\n'
+        '009,11.5,250,2 " or so\n'
+    ),
     "non-ASCII comment": "# M\u2609\n" + CLEAN,
 }
 
@@ -105,6 +109,7 @@ def test_long_ids_never_pass_through_floats():
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.replace("008", "0\x008"), "NUL bytes"),
         *((CLEAN.replace(f"00{6 + n}", '"NGC 1'), f"row {n} opens a quote") for n in (1, 2, 3)),
+        ('id,mass,sigma,ref\nA,1,2,x\nB,2,3,"\nC,3,4,"\nD,4,5,x\n', "row 2 opens a quote"),
         (CLEAN.replace("009", '"NGC \u00e9'), "row 3 opens a quote"),
     ],
 )
@@ -132,6 +137,14 @@ def test_written_catalogues_read_back(tmp_path, suffix):
         assert again["x_min"].equals(mock["x_min"])
     with pytest.raises(InputError, match="exists"):
         galscale.write_catalog(mock, path)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "ecsv"])
+@pytest.mark.parametrize("name", ["#1", "a\nb", "a\n\n#b", "\u00e9\u2028b"])
+def test_no_name_loses_its_row(tmp_path, name, suffix):
+    table = {"id": [name, "g", name], "x": [1.5, 2.5, 3.5], "y": [1, 2, 3]}
+    galscale.write_catalog(table, path := tmp_path / f"table.{suffix}")
+    assert {key: each.values.tolist() for key, each in read_catalog(path).items()} == table
 
 
 def test_no_row_passes_for_a_title_or_a_comment(tmp_path):
