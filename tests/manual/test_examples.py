@@ -23,6 +23,7 @@ from reference import manual_files as files
 ROOT = Path(__file__).parents[2]
 PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 KINDS, ONLY = "sh|toml|python", {"tutorial": "python", "plugins": "python"}
+"""Those two pages' other blocks install a plugin."""
 QUIET = {"report": False, "progress": False, "jobs": 1}
 
 SMALLER = {

@@ -13,6 +13,7 @@ from galscale_simulations.mergers.design import SimulateConfig
 from galscale_simulations.responses import suite
 from galscale_simulations.responses.analysis import LibraryConfig
 from galscale_simulations.responses.library import APERTURES, VIEWS, Library
+from galscale_simulations.responses.report import warnings
 
 EPOCHS = math.log10(1.37 / 1.17)
 SHIFTS = {1.0: (-0.2, 0.03), 0.2: (-0.1, -0.02)}
@@ -146,6 +147,15 @@ def test_the_shipped_library_is_the_suite_and_is_sound():
     assert drifts[:, 0].max() < 0.02
     # The runs at 0.05 last so long that they exceed this, as docs/performance.md says.
     assert drifts[library.ratios >= 0.1, 3].max() < math.log10(1.05)
+
+
+def test_a_coarse_library_draws_a_warning(tmp_path):
+    library = Library.load()
+    assert not any("coarse" in note for note in warnings(library))
+    library.runs[0]["config"]["stars"] = 6000
+    library.save(tmp_path)
+    result = galscale.run("merger-growth", library=tmp_path, progress=False)
+    assert any("6,000 stars are too coarse" in note for note in result.notes)
 
 
 def test_the_command_needs_no_input(cli, tmp_path):

@@ -67,7 +67,7 @@ class MergerMeasure(Analysis[MeasureConfig]):
         return report.sections(result)
 
     def demo_settings(self, config: MeasureConfig) -> Mapping[str, Any]:
-        return {"mock": True, "re_kpc": 8.5, "log_mstar": 11.3}
+        return {"mock": True}
 
 
 def _listed(manifest: Path) -> list[Run]:
@@ -109,8 +109,11 @@ def findings_of(found: Sequence[xr.Dataset], config: MeasureConfig) -> Findings:
     changes = {k: v for k, v in rows[0].items() if f"{k}_err" in rows[0] and len(rows) == 1}
     derived = {name: {"value": v, "sd": rows[0][f"{name}_err"]} for name, v in changes.items()}
     caption = report.caption(rows, config)
-    several = len(found) > 1
-    named = (f"{row['name']}: " * several + note for row in rows for note in row["warnings"])
+    named = (
+        f"{row['name']}: {note}" if len(found) > 1 else note
+        for row in rows
+        for note in row["warnings"]
+    )
     notes = tuple(dict.fromkeys(named))
     return Findings({}, derived, caption, notes, {"runs": rows}, {"images": found[0].drop_attrs()})
 
@@ -140,6 +143,6 @@ class _MockPlan(Plan):
         yield mock.CAPTION
 
     def execute(self, runner: TaskRunner) -> Findings:
-        pair = mock.snapshots(TaskContext("mock", self.config.seed).rng())
+        pair = mock.snapshots(self.config.stars, TaskContext("mock", self.config.seed).rng())
         found = findings_of([measured("mock", None, pair, self.config)], self.config)
         return replace(found, caption=f"{mock.CAPTION} {found.caption}")

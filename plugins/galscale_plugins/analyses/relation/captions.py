@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from galscale import Floats
 from galscale_plugins.analyses.relation.adjustments import RelationSample
 from galscale_plugins.analyses.relation.config import RelationConfig
 from galscale_plugins.analyses.relation.settings import mean_name
@@ -43,22 +40,13 @@ def caption(
     return "; ".join([text, *_clauses(config, sample, model)]) + "."
 
 
-def _span(limits: Floats, config: RelationConfig) -> str:
-    """What a column of limits on x holds."""
-    if not len(finite := limits[np.isfinite(limits)]):
-        return ""
-    ends = np.array([finite.min(), finite.max()])
-    shown = (f"{each:.4g}" for each in (10**ends if config.variables[0].logged else ends))
-    return f" ({' to '.join(dict.fromkeys(shown))})"
-
-
 def _clauses(config: RelationConfig, sample: RelationSample, model: Relation) -> Iterator[str]:
     sources, galaxies = sample.sources, model.galaxies
     if config.outliers != "none":
         yield "outliers " + ("in wide tails" if config.outliers == "tails" else "in a background")
     limits = [
-        f"{sources[part]} {sign} {bound if isinstance(bound, str) else f'{bound:.6g}'}"
-        + _span(getattr(galaxies, f"x_{end}"), config) * (part == "x" and isinstance(bound, str))
+        f"{sources[part]} {sign} "
+        + (f"the column {bound}" if isinstance(bound, str) else f"{bound:.6g}")
         for part in ("x", "cut")
         for end, sign in (("min", ">="), ("max", "<="))
         if (bound := sources.get(f"{part}_{end}")) is not None

@@ -6,7 +6,8 @@ That parabola is `climb` k - `curve` k^2 / 2. The innermost loops run over param
 from galscale import Floats, inline
 from galscale_plugins.models.vector_math import exp
 
-CLIMB, CURVE, PEAK, _TERM, _RATIO, _DECAY = range(TOOTH_ROWS := 6)
+TOOTH_ROWS = 6
+CLIMB, CURVE, PEAK, _TERM, _RATIO, _DECAY = range(TOOTH_ROWS)
 """The rows of `work`. The caller fills the first three."""
 
 
