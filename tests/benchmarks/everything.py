@@ -27,7 +27,7 @@ def sections(quick):
         return brief if quick else full
 
     return {
-        "commands": [either("commands", "commands --small")],
+        "commands": ["commands --small", *either(["commands"], [])],  # the first also compiles
         "fitting": ["speed {peers} --peer-python {python}"],
         "calibration": [
             "forward speed",
