@@ -8,6 +8,7 @@ python tests/benchmarks/mass_sigma.py coverage [PRESET [MOCKS]]
 import sys
 import tempfile
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -59,7 +60,8 @@ def papers_recipe(legac):
     nested = dynesty.NestedSampler(
         log_likelihood, lambda u: low + (high - low) * u, 6, nlive=400, rstate=rng
     )
-    nested.run_nested(print_progress=False)
+    with warnings.catch_warnings(action="ignore"):  # of its own efficiency, hundreds of times
+        nested.run_nested(print_progress=False)
     trials = low + (high - low) * rng.random((20_000, 6))
     allowed = np.mean((trials[:, 3] + trials[:, 4] * t).min(axis=0) > 0)
     zeta = np.median(walkers.get_chain(discard=500)[..., 0])
