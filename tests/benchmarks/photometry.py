@@ -6,6 +6,7 @@ python tests/benchmarks/photometry.py speed PYTHON [GALAXIES]
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -39,6 +40,7 @@ def accuracy(count=100):
 
 
 def speed(python, count=8):
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # or idle BLAS threads count as time
     with tempfile.TemporaryDirectory() as folder:
         rows, truth = images.sample(Path(folder), np.linspace(1, 5.5, int(count)), seed=0)
         galscale.photometry(Table(rows[:1]), jobs=1, progress=False)
