@@ -30,11 +30,12 @@ SMALLER = {
     "run luminosity-sigma --": "--set z_range=[0.54,0.55] --set ess=500 --no-report",
     "run mass-sigma": "--set models=const_nes --set ess=500 --no-report",
     "run collar": "--set ess=500 --no-report",
+    "run merger-growth --": "--no-report",
     "calibrate relation --scheduler": "--mocks 5 --n 200 --no-report",
     "merger simulate": "--set stars=500 --set max_time=12 --no-report",
     "merger library": "--set stars=500 --set max_time=1 --no-report",
 }
-"""Options added to the examples that take long. Other tests draw those reports."""
+"""Options added to the examples that take long."""
 
 USES = {
     "catalogues": [
@@ -101,6 +102,8 @@ def run(line, stack):
     elif program == "galscale":
         start = " ".join(words)
         words += next((more for key, more in SMALLER.items() if start.startswith(key)), "").split()
+        if start.startswith(("run", "calibrate relation --like", "merger library")):
+            words += ["--jobs", "1"]  # the other core has tests of its own
         words = [name for word in words for name in expanded(word)]
         with ExitStack() as redirection:
             if ">" in words:

@@ -162,11 +162,11 @@ class _Plan(Plan):
         return Findings({}, caption=caption, details=facts, groups={**self.stages, **control})
 
     def _notes(self, facts: Mapping[str, Any]) -> Iterator[str]:
-        yield from self.config.warnings()
         if not facts["settled"]:
             yield (
                 "NOT MERGED: the galaxies had not settled into one by max_time. To go on from "
                 "here, raise it and set extend to this run's directory."
             )
+        yield from self.config.warnings()
         if facts["energy_error"] > _ENERGY_TOLERANCE:
             yield "The energy error is large. Lower the setting accuracy."
